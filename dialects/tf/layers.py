@@ -1,0 +1,177 @@
+"""Convolutions, fully connected layers and pools."""
+
+from abc import ABC, abstractmethod
+from math import prod
+from typing import ClassVar
+
+from xdsl.dialects.builtin import TensorType, f32, i32
+from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, prop_def
+
+from ..attributes import Ints, Shape, element_of, format_shape, ints, require, shape_of
+from ..quant import UniformType
+from ..shaped import TYPES
+from ..windows import Window
+from .base import ACTIVATION, ActivatedOp, require_like_activations
+
+_GEOMETRY = " (`strides` $strides^)? (`padding` $padding^)?"
+_WEIGHTED = "$input `,` $weights (`,` $bias^)?"
+
+
+class WeightedOp(ActivatedOp, ABC):
+    """
+    Sums of inputs times weights, plus a bias. The last axis of the weights is the output
+    channel. A quantised op has a plain i32 bias, in units of the input's scale times the weights'.
+    """
+
+    WEIGHTS: ClassVar[tuple[str, ...]]
+    """The axes of the weights."""
+
+    input = operand_def(TensorType)
+    weights = operand_def(TensorType)
+    bias = opt_operand_def(TensorType)
+
+    @property
+    def macs(self) -> int:
+        return prod(shape_of(self.output)) * prod(shape_of(self.weights)[:-1])
+
+    @abstractmethod
+    def product_shape(self, input: Shape, weights: Shape) -> Shape: ...
+
+    def infer_shape(self) -> Shape:
+        weights = shape_of(self.weights)
+        require(
+            len(weights) == len(self.WEIGHTS) and min(weights) > 0,
+            f"the weights must be [{', '.join(self.WEIGHTS)}], not {format_shape(weights)}",
+        )
+        require(shape_of(self.input), "the input needs an axis")
+        if self.bias is not None:
+            require(shape_of(self.bias) == weights[-1:], f"the bias needs {weights[-1]} elements")
+        return self.product_shape(shape_of(self.input), weights)
+
+    def verify_elements(self) -> None:
+        require_like_activations(self.input, self.output)
+        input, weights = element_of(self.input), element_of(self.weights)
+        bias = f32
+        if isinstance(input, UniformType):
+            bias = i32
+            require(
+                isinstance(weights, UniformType)
+                and weights.storage == input.storage
+                and weights.axis in (None, len(self.WEIGHTS) - 1),
+                "the weights must be stored like the input, with scales along the output channels",
+            )
+        else:
+            require(weights == input, "a float input needs float weights")
+        require(self.bias is None or element_of(self.bias) == bias, f"the bias must be {bias}")
+
+
+class ConvolutionOp(WeightedOp, ABC):
+    """The padding is (top, bottom, left, right) and holds real zeros."""
+
+    WEIGHTS: ClassVar = ("height", "width", "input channels", "output channels")
+
+    strides = prop_def(Ints, default_value=ints((1, 1)))
+    dilations = prop_def(Ints, default_value=ints((1, 1)))
+    padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
+
+    assembly_format = _WEIGHTED + _GEOMETRY + " (`dilations` $dilations^)?" + ACTIVATION + TYPES
+
+    @property
+    def window(self) -> Window:
+        return Window(
+            shape_of(self.weights)[:2],
+            self.strides.get_values(),
+            self.dilations.get_values(),
+            self.padding.get_values(),
+        )
+
+    def product_shape(self, input: Shape, weights: Shape) -> Shape:
+        shape = self.window.output_shape(input, weights[3])
+        groups, rest = divmod(input[3], weights[2])
+        require(
+            groups and not rest and weights[3] % groups == 0,
+            f"weights of {format_shape(weights)} don't fit an input of {input[3]} channels",
+        )
+        return shape
+
+
+@irdl_op_definition
+class Conv2DOp(ConvolutionOp):
+    """A convolution. Weights with fewer channels than the input make it a grouped one."""
+
+    name = "tf.Conv2D"
+
+
+@irdl_op_definition
+class DepthwiseConv2dNativeOp(ConvolutionOp):
+    """
+    A convolution of each channel by itself. The weights are [height, width, 1, channels *
+    multiplier], so that one axis can carry their scales.
+    """
+
+    name = "tf.DepthwiseConv2dNative"
+
+    def product_shape(self, input: Shape, weights: Shape) -> Shape:
+        require(weights[2] == 1, "depthwise weights have one input channel")
+        return super().product_shape(input, weights)
+
+
+@irdl_op_definition
+class FullyConnectedOp(WeightedOp):
+    """A matrix product over the last axis of the input."""
+
+    name = "tf.FullyConnected"
+    WEIGHTS: ClassVar = ("input channels", "output channels")
+
+    assembly_format = _WEIGHTED + ACTIVATION + TYPES
+
+    def product_shape(self, input: Shape, weights: Shape) -> Shape:
+        require(
+            input[-1] == weights[0],
+            f"weights of {format_shape(weights)} don't fit an input of {input[-1]} channels",
+        )
+        return (*input[:-1], weights[1])
+
+
+class PoolOp(ActivatedOp, ABC):
+    """The padding is (top, bottom, left, right). It takes no part in the result."""
+
+    input = operand_def(TensorType)
+    ksize = prop_def(Ints)
+    strides = prop_def(Ints, default_value=ints((1, 1)))
+    padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
+
+    assembly_format = "$input `ksize` $ksize" + _GEOMETRY + ACTIVATION + TYPES
+
+    @property
+    def window(self) -> Window:
+        return Window(
+            self.ksize.get_values(), self.strides.get_values(), padding=self.padding.get_values()
+        )
+
+    def infer_shape(self) -> Shape:
+        input, window = shape_of(self.input), self.window
+        shape = window.output_shape(input, input[-1] if input else 0)
+        require(
+            all(pad < window.size[side // 2] for side, pad in enumerate(window.padding)),
+            "the padding must be narrower than the window",
+        )
+        return shape
+
+    def verify_elements(self) -> None:
+        super().verify_elements()
+        require_like_activations(self.input)
+
+
+@irdl_op_definition
+class AvgPoolOp(PoolOp):
+    """The mean of each window."""
+
+    name = "tf.AvgPool"
+
+
+@irdl_op_definition
+class MaxPoolOp(PoolOp):
+    """The maximum of each window."""
+
+    name = "tf.MaxPool"

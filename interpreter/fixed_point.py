@@ -1,0 +1,100 @@
+"""
+TFLite's integer arithmetic, on int64 arrays that hold int32 values.
+
+A number in Qn has n integer bits and 31 - n fraction bits.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..dialects.attributes import Array
+
+INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+
+
+def wrap(x: Array) -> Array:
+    """What an int32 keeps of `x`."""
+    return x.astype(np.int32).astype(np.int64)
+
+
+def high_multiply(a: Array, b: Array | int) -> Array:
+    """`a * b / 2**31`, with ties rounded up."""
+    return np.minimum((a * b + 2**30) >> 31, INT32_MAX)
+
+
+def shift_right(x: Array, bits: Array | int) -> Array:
+    """`x / 2**bits`, with ties rounded away from zero."""
+    return np.sign(x) * ((np.abs(x) + ((1 << bits) >> 1)) >> bits)
+
+
+def shift_left(x: Array, bits: int) -> Array:
+    """`x * 2**bits`, saturated."""
+    return np.clip(x << bits, INT32_MIN, INT32_MAX)
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """Real factors as `mantissa * 2**(exponent - 31)`, with mantissas below 2**31."""
+
+    mantissa: Array
+    exponent: Array
+
+    @staticmethod
+    def of(real: ArrayLike) -> "Multiplier":
+        fraction, exponent = np.frexp(np.asarray(real, np.float64))
+        mantissa = np.floor(fraction * 2**31 + 0.5).astype(np.int64)
+        carry = mantissa >> 31
+        exponent = exponent + carry
+        vanishes = exponent < -31
+        return Multiplier(np.where(vanishes, 0, mantissa >> carry), np.where(vanishes, 0, exponent))
+
+    @property
+    def left(self) -> Array:
+        return np.maximum(self.exponent, 0)
+
+    @property
+    def right(self) -> Array:
+        return np.maximum(-self.exponent, 0)
+
+    def apply(self, x: Array) -> Array:
+        """The product, rounded twice as tflite-micro does."""
+        return shift_right(high_multiply(wrap(x << self.left), self.mantissa), self.right)
+
+
+def _q(real: float, integer_bits: int = 0) -> int:
+    return round(real * 2 ** (31 - integer_bits))
+
+
+def exp_of_negative(x: Array) -> Array:
+    """`exp(x)` in Q0, of `x <= 0` in Q5."""
+    quarter = _q(0.25, 5)
+    fraction = (x & (quarter - 1)) - quarter
+
+    # The part in [-1/4, 0) by four terms of the series around -1/8.
+    t = shift_left(fraction, 5) + _q(1 / 8)
+    t2 = high_multiply(t, t)
+    t3, t4 = high_multiply(t2, t), high_multiply(t2, t2)
+    higher_terms = shift_right(high_multiply(shift_right(t4, 2) + t3, _q(1 / 3)) + t2, 1)
+    centre = _q(math.exp(-1 / 8))
+    result = centre + high_multiply(t + higher_terms, centre)
+
+    # Each bit of the rest is one more factor.
+    rest = fraction - x
+    for bit in range(7):
+        scaled = high_multiply(result, _q(math.exp(-(2**bit) / 4)))
+        result = np.where(rest & (quarter << bit), scaled, result)
+    return np.where(x == 0, INT32_MAX, result)
+
+
+def reciprocal(x: Array) -> tuple[Array, Array]:
+    """Of `x >= 1` in Q12: the pair `(r, n)` with `1 / x = r / 2**n` and `r` in Q0."""
+    length = np.frexp(x)[1].astype(np.int64)
+    half = (x << (32 - length)) >> 1
+    estimate = _q(48 / 17, 2) + high_multiply(half, _q(-32 / 17, 2))
+    for _ in range(3):
+        error = _q(1, 2) - high_multiply(half, estimate)
+        estimate = estimate + shift_left(high_multiply(estimate, error), 2)
+    return shift_left(estimate, 1), length - 20

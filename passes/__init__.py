@@ -1,0 +1,1 @@
+"""Everything between an imported `tf` module and allocated kernels. See `pipeline`."""

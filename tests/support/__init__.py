@@ -1,0 +1,1 @@
+"""What the tests share: a builder of TFLite files, random layers, and tflite-micro."""

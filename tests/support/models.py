@@ -1,0 +1,164 @@
+"""Builds int8 TFLite files with seeded random weights."""
+
+from math import prod, sqrt
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+ACTIVATIONS = {None: 0, "relu": 1, "relu6": 3}
+
+
+def slide(size, extent, stride, padding):
+    return -(-size // stride) if padding == "SAME" else (size - extent) // stride + 1
+
+
+class Net:
+    """Each method adds a layer and returns its output tensor."""
+
+    def __init__(self, seed=0):
+        self.random = np.random.default_rng(seed)
+        self.model = schema.ModelT()
+        self.model.version = 3
+        self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators, self.graph.inputs = [], [], []
+        self.model.subgraphs = [self.graph]
+
+    def shape(self, x):
+        return tuple(self.graph.tensors[x].shape)
+
+    def quantization(self, x):
+        parameters = self.graph.tensors[x].quantization
+        return parameters.scale[0], parameters.zeroPoint[0]
+
+    def tensor(self, shape, scale=None, zero_point=0, data=None, axis=0, type="INT8", name=None):
+        tensor = schema.TensorT()
+        tensor.name = name or f"t{len(self.graph.tensors)}"
+        tensor.shape, tensor.type = list(shape), getattr(schema.TensorType, type)
+        if scale is not None:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = np.atleast_1d(np.float32(scale)).tolist()
+            tensor.quantization.zeroPoint = [int(zero_point)] * np.size(scale)
+            tensor.quantization.quantizedDimension = axis
+        if data is not None:
+            buffer = schema.BufferT()
+            buffer.data = np.frombuffer(data.tobytes(), np.uint8)
+            tensor.buffer = len(self.model.buffers)
+            self.model.buffers.append(buffer)
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def input(self, shape, scale=0.05, zero_point=-3, **options):
+        self.graph.inputs.append(self.tensor(shape, scale, zero_point, **options))
+        return self.graph.inputs[-1]
+
+    def constant(self, shape, scale=0.05, zero_point=0):
+        data = self.random.integers(-128, 128, shape, np.int8)
+        return self.tensor(shape, scale, zero_point, data)
+
+    def indices(self, values):
+        return self.tensor(np.shape(values), data=np.array(values, np.int32), type="INT32")
+
+    def op(self, kind, inputs, output, table=None, **options):
+        code = schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, kind)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        operator = schema.OperatorT()
+        operator.opcodeIndex = len(self.model.operatorCodes)
+        operator.inputs, operator.outputs = inputs, [output]
+        if table:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
+            operator.builtinOptions = getattr(schema, table + "T")()
+            vars(operator.builtinOptions).update(options)
+        self.model.operatorCodes.append(code)
+        self.graph.operators.append(operator)
+        return output
+
+    def weighted(
+        self, x, shape, axis, output, per_channel=True, gain=1.0, bias=1.0, zero_point=None
+    ):
+        """Scales are chosen so that with a `gain` of 1 the results spread over the int8 range."""
+        channels = shape[axis]
+        spread = 74 * 50 * sqrt(prod(shape) / channels)
+        scales = 0.01 * self.random.uniform(0.5, 1.5, channels if per_channel else 1)
+        data = self.random.integers(-127, 128, shape, np.int8)
+        operands = [x, self.tensor(shape, scales, data=data, axis=axis)]
+        scale = self.quantization(x)[0]
+        if bias is not None:
+            values = np.clip(self.random.normal(0, spread * bias / 2, channels), -(2**30), 2**30)
+            values = values.astype(np.int32)
+            operands.append(self.tensor([channels], scales * scale, data=values, type="INT32"))
+        if zero_point is None:
+            zero_point = self.random.integers(-128, 64)
+        return operands, self.tensor(output, scale * 0.01 * spread / 50 / gain, zero_point)
+
+    def window(self, x, size, strides, dilations, padding):
+        batch, *sizes, _ = self.shape(x)
+        extents = [(n - 1) * d + 1 for n, d in zip(size, dilations, strict=True)]
+        sizes = [slide(*axis, padding) for axis in zip(sizes, extents, strides, strict=True)]
+        options = {"strideH": strides[0], "strideW": strides[1]}
+        return (batch, *sizes), options | {"padding": getattr(schema.Padding, padding)}
+
+    def conv(
+        self, x, channels, size=(1, 1), strides=(1, 1), dilations=(1, 1), padding="SAME",
+        activation=None, groups=1, depthwise=False, **weights,
+    ):  # fmt: skip
+        shape, options = self.window(x, size, strides, dilations, padding)
+        options |= {"dilationHFactor": dilations[0], "dilationWFactor": dilations[1]}
+        options["fusedActivationFunction"] = ACTIVATIONS[activation]
+        depth = self.shape(x)[3]
+        if depthwise:
+            operands = self.weighted(x, (1, *size, channels), 3, (*shape, channels), **weights)
+            options["depthMultiplier"] = channels // depth
+            return self.op("DEPTHWISE_CONV_2D", *operands, "DepthwiseConv2DOptions", **options)
+        filters = (channels, *size, depth // groups)
+        operands = self.weighted(x, filters, 0, (*shape, channels), **weights)
+        return self.op("CONV_2D", *operands, "Conv2DOptions", **options)
+
+    def depthwise(self, x, size=(3, 3), multiplier=1, **options):
+        return self.conv(x, self.shape(x)[3] * multiplier, size, depthwise=True, **options)
+
+    def dense(self, x, channels, activation=None, keep_dims=False, **weights):
+        shape = self.shape(x)
+        rows = shape[:-1] if keep_dims else shape[:1]
+        filters = channels, prod(shape) // prod(rows)
+        operands = self.weighted(x, filters, 0, (*rows, channels), **weights)
+        options = {"fusedActivationFunction": ACTIVATIONS[activation], "keepNumDims": keep_dims}
+        return self.op("FULLY_CONNECTED", *operands, "FullyConnectedOptions", **options)
+
+    def pool(self, x, kind, size, strides=None, padding="VALID", activation=None):
+        shape, options = self.window(x, size, strides or size, (1, 1), padding)
+        options |= {"filterHeight": size[0], "filterWidth": size[1]}
+        options["fusedActivationFunction"] = ACTIVATIONS[activation]
+        output = self.tensor((*shape, self.shape(x)[3]), *self.quantization(x))
+        return self.op(f"{kind}_POOL_2D", [x], output, "Pool2DOptions", **options)
+
+    def add(self, x, y, activation=None, gain=1.0, zero_point=-7):
+        scale = (self.quantization(x)[0] + self.quantization(y)[0]) * 0.8 / gain
+        output = self.tensor(np.broadcast_shapes(self.shape(x), self.shape(y)), scale, zero_point)
+        fused = ACTIVATIONS[activation]
+        return self.op("ADD", [x, y], output, "AddOptions", fusedActivationFunction=fused)
+
+    def relu(self, x, kind="RELU", quantization=None):
+        output = self.tensor(self.shape(x), *(quantization or self.quantization(x)))
+        return self.op(kind, [x], output)
+
+    def reshape(self, x, shape):
+        output = self.tensor(shape, *self.quantization(x))
+        return self.op("RESHAPE", [x, self.indices(shape)], output)
+
+    def pad(self, x, widths):
+        shape = [size + sum(pair) for size, pair in zip(self.shape(x), widths, strict=True)]
+        return self.op("PAD", [x, self.indices(widths)], self.tensor(shape, *self.quantization(x)))
+
+    def softmax(self, x, beta=1.0):
+        output = self.tensor(self.shape(x), 1 / 256, -128)
+        return self.op("SOFTMAX", [x], output, "SoftmaxOptions", beta=beta)
+
+    def build(self, *outputs):
+        """The file's bytes. Without `outputs`, the last tensor made is the output."""
+        self.graph.outputs = list(outputs or self.graph.operators[-1].outputs)
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
