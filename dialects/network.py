@@ -1,6 +1,7 @@
 """The function that holds a network, and the names of its inputs and outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, TensorType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ..errors import GapforgeError
 from .attributes import Shape, tensor_type
@@ -90,5 +92,17 @@ def _ports(
     for index, value in enumerate(values):
         name = attrs.data[index].data.get(_NAME) if attrs else None
         text = name.data if isinstance(name, StringAttr) else f"{fallback}_{index}"
+        # A model may list one tensor twice, or give two the same name.
+        while any(port.name == text for port in ports):
+            text += f"_{index}"
         ports.append(Port(text, tensor_type(value)))
     return ports
+
+
+@contextmanager
+def blame(subject: str) -> Generator[None, None, None]:
+    """Turns a failed check into an error that starts with the node or tensor at fault."""
+    try:
+        yield
+    except VerifyException as error:
+        raise GapforgeError(f"{subject}: {error}") from None

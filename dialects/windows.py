@@ -54,3 +54,12 @@ class Window:
         )
         height, width = ((padded[i] - self.extent[i]) // self.strides[i] + 1 for i in (0, 1))
         return shape[0], height, width, channels
+
+    def pooled_shape(self, shape: Sequence[int]) -> Shape:
+        """The channels stay, and every position of the window must see some of the input."""
+        result = self.output_shape(shape, shape[-1] if shape else 0)
+        require(
+            all(pad < self.size[side // 2] for side, pad in enumerate(self.padding)),
+            "the padding must be narrower than the window",
+        )
+        return result

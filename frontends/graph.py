@@ -1,13 +1,10 @@
 """What all frontends share: the user's cut of a graph, and the order in which nodes import."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
 from typing import Protocol, TypeVar
-
-from xdsl.utils.exceptions import VerifyException
 
 from ..dialects.attributes import Shape
 from ..errors import GapforgeError
@@ -60,12 +57,3 @@ def nodes_between(
         sorter.done(index := heappop(ready))
         order.append(nodes[index])
     return order
-
-
-@contextmanager
-def blame(subject: str) -> Iterator[None]:
-    """Turns a failed check into an error that starts with the node or tensor at fault."""
-    try:
-        yield
-    except VerifyException as error:
-        raise GapforgeError(f"{subject}: {error}") from None

@@ -68,6 +68,10 @@ def _q(real: float, integer_bits: int = 0) -> int:
     return round(real * 2 ** (31 - integer_bits))
 
 
+NEWTON_START = _q(48 / 17, 2), _q(-32 / 17, 2)
+"""The intercept and the slope of the line that first estimates a reciprocal."""
+
+
 def exp_of_negative(x: Array) -> Array:
     """`exp(x)` in Q0, of `x <= 0` in Q5."""
     quarter = _q(0.25, 5)
@@ -93,7 +97,7 @@ def reciprocal(x: Array) -> tuple[Array, Array]:
     """Of `x >= 1` in Q12: the pair `(r, n)` with `1 / x = r / 2**n` and `r` in Q0."""
     length = np.frexp(x)[1].astype(np.int64)
     half = (x << (32 - length)) >> 1
-    estimate = _q(48 / 17, 2) + high_multiply(half, _q(-32 / 17, 2))
+    estimate = NEWTON_START[0] + high_multiply(half, NEWTON_START[1])
     for _ in range(3):
         error = _q(1, 2) - high_multiply(half, estimate)
         estimate = estimate + shift_left(high_multiply(estimate, error), 2)

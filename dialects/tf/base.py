@@ -45,6 +45,11 @@ class TFOp(ShapedOp, ABC):
     traits = traits_def(Pure(), HasPatterns())
 
     @property
+    def kind(self) -> str:
+        """TensorFlow's name for it."""
+        return self.name.removeprefix("tf.")
+
+    @property
     def macs(self) -> int:
         """The multiplications by a weight."""
         return 0

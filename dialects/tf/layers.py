@@ -150,13 +150,7 @@ class PoolOp(ActivatedOp, ABC):
         )
 
     def infer_shape(self) -> Shape:
-        input, window = shape_of(self.input), self.window
-        shape = window.output_shape(input, input[-1] if input else 0)
-        require(
-            all(pad < window.size[side // 2] for side, pad in enumerate(window.padding)),
-            "the padding must be narrower than the window",
-        )
-        return shape
+        return self.window.pooled_shape(shape_of(self.input))
 
     def verify_elements(self) -> None:
         super().verify_elements()

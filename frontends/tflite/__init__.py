@@ -10,9 +10,9 @@ from xdsl.ir import Block, SSAValue
 from xdsl.utils.frontend import Frontend
 
 from ...dialects.attributes import format_shape, require, shape_of
-from ...dialects.network import make_function
+from ...dialects.network import blame, make_function
 from ...errors import GapforgeError
-from ..graph import ImportOptions, blame, nodes_between
+from ..graph import ImportOptions, nodes_between
 from .importer import Node
 from .model import Model, Tensor, read_model
 from .operators import OPERATORS

@@ -1,0 +1,198 @@
+"""
+Ops with weights. The weights are a matrix with a row of bytes for each block of channels: the
+biases, then the weights in their order of use, then the constants of the requantisation.
+"""
+
+from abc import ABC, abstractmethod
+from math import prod
+from typing import ClassVar
+
+from xdsl.dialects.builtin import I64, IntegerAttr, TensorType
+from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def
+
+from ..attributes import Ints, Shape, format_shape, integer, ints, require, shape_of
+from ..windows import Window
+from .compute import LAYER, ComputeOp, sliding
+from .regions import Reach, ceil_div
+from .requantization import FormAttr
+
+_FORM = " `requantize` `` $form" + LAYER
+
+
+class ProductOp(ComputeOp, ABC):
+    input = operand_def(TensorType)
+    weights = operand_def(TensorType)
+    form = prop_def(FormAttr)
+
+    @property
+    @abstractmethod
+    def block(self) -> int:
+        """The channels in a row of the weights."""
+
+    @property
+    @abstractmethod
+    def words(self) -> int:
+        """The words of weights of one channel."""
+
+    @property
+    def granule(self) -> int:
+        return self.block
+
+    @property
+    def block_bytes(self) -> int:
+        return 4 * self.block * (1 + self.words) + self.form.data.block_bytes(self.block)
+
+    def weights_reach(self) -> list[Reach]:
+        blocks, last_axis = self.granule // self.block, len(shape_of(self.output)) - 1
+        return [Reach(last_axis, blocks, blocks, granule=self.granule), Reach()]
+
+    def verify_(self) -> None:
+        super().verify_()
+        expected = ceil_div(shape_of(self.output)[-1], self.block), self.block_bytes
+        require(shape_of(self.weights) == expected, f"the weights must be {format_shape(expected)}")
+
+
+@irdl_op_definition
+class Conv2DOp(ProductOp):
+    """
+    A convolution without padding. With `groups` of (inputs, outputs), each so many output channels
+    read the next so many input channels. A word of weights is four bytes of a run of the input,
+    and the four channels of a block take turns.
+    """
+
+    name = "npu.conv2d"
+
+    channels = prop_def(IntegerAttr[I64])
+    ksize = prop_def(Ints, default_value=ints((1, 1)))
+    strides = prop_def(Ints, default_value=ints((1, 1)))
+    dilations = prop_def(Ints, default_value=ints((1, 1)))
+    groups = opt_prop_def(Ints)
+
+    assembly_format = (
+        "$input `,` $weights `channels` $channels (`ksize` $ksize^)? (`strides` $strides^)?"
+        " (`dilations` $dilations^)? (`groups` $groups^)?" + _FORM
+    )
+
+    @staticmethod
+    def runs_of(window: Window, depth: int, grouped: bool) -> tuple[int, int, int]:
+        """What a window reads: rows, runs in a row, and adjacent bytes in a run."""
+        height, width = window.size
+        if grouped or window.dilations[1] > 1:
+            return height, width, depth
+        return height, 1, width * depth
+
+    @property
+    def window(self) -> Window:
+        return Window(
+            self.ksize.get_values(), self.strides.get_values(), self.dilations.get_values()
+        )
+
+    @property
+    def runs(self) -> tuple[int, int, int]:
+        depth = self.groups.get_values()[0] if self.groups else shape_of(self.input)[3]
+        return self.runs_of(self.window, depth, self.groups is not None)
+
+    @property
+    def block(self) -> int:
+        return 4
+
+    @property
+    def words(self) -> int:
+        rows, runs, length = self.runs
+        return rows * runs * ceil_div(length, 4)
+
+    @property
+    def granule(self) -> int:
+        return self.groups.get_values()[1] if self.groups else self.block
+
+    def infer_shape(self) -> Shape:
+        if self.groups is not None:
+            groups = self.groups.get_values()
+            require(
+                len(groups) == 2 and min(groups) > 0 and groups[1] % self.block == 0,
+                "a group has some inputs, and whole blocks of outputs",
+            )
+        return self.window.output_shape(shape_of(self.input), self.channels.value.data)
+
+    def reaches(self) -> list[list[Reach]]:
+        channels = Reach()
+        if self.groups is not None:
+            inputs, outputs = self.groups.get_values()
+            channels = Reach(3, inputs, inputs, granule=outputs)
+        return [sliding(self.window, channels), self.weights_reach()]
+
+
+@irdl_op_definition
+class DepthwiseOp(ProductOp):
+    """
+    A 3x3 convolution of each channel by itself, over columns padded (left, right) with `value`.
+    A block has two channels, and a word holds a row of the window in the order of `TAPS`.
+    """
+
+    name = "npu.depthwise"
+    TAPS: ClassVar = ((0, 1, 2), (1, 2, 0))
+
+    strides = prop_def(Ints, default_value=ints((1, 1)))
+    padding = prop_def(Ints, default_value=ints((0, 0)))
+    value = prop_def(IntegerAttr[I64], default_value=integer(0))
+
+    assembly_format = (
+        "$input `,` $weights (`strides` $strides^)? (`padding` $padding^)? (`with` $value^)?"
+        + _FORM
+    )
+
+    @property
+    def window(self) -> Window:
+        return Window((3, 3), self.strides.get_values(), padding=(0, 0, *self.padding.get_values()))
+
+    @property
+    def block(self) -> int:
+        return 2
+
+    @property
+    def words(self) -> int:
+        return 3
+
+    def infer_shape(self) -> Shape:
+        shape = self.window.pooled_shape(shape_of(self.input))
+        require(self.window.strides[0] <= 2, "the stride between rows is 1 or 2")
+        return shape
+
+    def reaches(self) -> list[list[Reach]]:
+        return [sliding(self.window, Reach(3)), self.weights_reach()]
+
+
+@irdl_op_definition
+class MatVecOp(ProductOp):
+    """
+    A matrix times one vector. Each row of the weights starts with the number of words, so that
+    layers of any size share one kernel.
+    """
+
+    name = "npu.matvec"
+
+    channels = prop_def(IntegerAttr[I64])
+    lanes = prop_def(IntegerAttr[I64], default_value=integer(4))
+
+    assembly_format = "$input `,` $weights `channels` $channels (`lanes` $lanes^)?" + _FORM
+
+    @property
+    def block(self) -> int:
+        return self.lanes.value.data
+
+    @property
+    def words(self) -> int:
+        return ceil_div(shape_of(self.input)[-1], 4)
+
+    @property
+    def block_bytes(self) -> int:
+        return 4 + super().block_bytes
+
+    def infer_shape(self) -> Shape:
+        *rows, _ = shape_of(self.input)
+        require(prod(rows) == 1, "the input must be one vector")
+        require(self.block in range(1, 5), "a block has 1 to 4 lanes")
+        return *rows, self.channels.value.data
+
+    def reaches(self) -> list[list[Reach]]:
+        return [[Reach()] * len(shape_of(self.input)), self.weights_reach()]

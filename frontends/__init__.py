@@ -1,0 +1,1 @@
+"""Importers, which turn a model's file into a `tf` module."""

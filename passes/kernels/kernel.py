@@ -1,0 +1,79 @@
+"""A kernel is a body inside a nest of loops, of which the outermost has its count in a0."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from xdsl.dialects import riscv_func, rv32
+from xdsl.ir import SSAValue
+
+from ...dialects import xpulp
+from ...dialects.attributes import Shape
+from .builder import Builder, Pointer
+
+STORES: dict[int, type[xpulp.StoreOp]] = {
+    1: xpulp.StoreByteOp,
+    2: xpulp.StoreHalfOp,
+    4: xpulp.StoreWordOp,
+}
+
+
+class Axis(NamedTuple):
+    """A loop, with the bytes by which each iteration advances each operand."""
+
+    times: int
+    steps: Shape
+
+
+@dataclass(frozen=True)
+class Body(ABC):
+    """The work on one item. Fields are numbers, tuples of numbers or enums, as IR holds them."""
+
+    NAME: ClassVar[str]
+
+    @abstractmethod
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+        """The pointers are the op's operands in order, then its result."""
+
+    def own_steps(self, steps: Shape) -> Shape:
+        """What the kernel must add for each item, where items lie `steps` apart."""
+        return steps
+
+
+@dataclass(frozen=True)
+class Kernel:
+    body: Body
+    steps: Shape
+    axes: tuple[Axis, ...] = ()
+    """Loops of fixed counts within each item, outermost first."""
+
+    def generate(self, name: str) -> riscv_func.FuncOp:
+        b = Builder(1 + len(self.steps))
+        count, *addresses = b.arguments
+        pointers = [b.pointer(address) for address in addresses]
+        for _ in b.loop(count, dict(zip(pointers, self.steps, strict=True))):
+            for _ in nest(b, self.axes, pointers):
+                self.body.emit(b, pointers)
+        return b.finish(name)
+
+
+def nest(b: Builder, axes: Sequence[Axis], pointers: Sequence[Pointer]) -> Iterator[None]:
+    """Loops within loops, used as `Builder.loop` is."""
+    if not axes:
+        yield
+        return
+    for _ in b.loop(axes[0].times, dict(zip(pointers, axes[0].steps, strict=True))):
+        yield from nest(b, axes[1:], pointers)
+
+
+def store_bytes(b: Builder, word: SSAValue, lanes: int, pointer: Pointer, offset: int = 0) -> None:
+    """Stores the low `lanes` bytes of a word."""
+    b.store(STORES.get(lanes, xpulp.StoreHalfOp), word, pointer, offset)
+    if lanes == 3:
+        b.store(xpulp.StoreByteOp, b.emit(rv32.SrliOp(word, 16)), pointer, offset + 2)
+
+
+def packed(*values: int) -> int:
+    """A word of bytes, the lowest first."""
+    return int.from_bytes(bytes(value & 0xFF for value in values), "little")

@@ -1,0 +1,60 @@
+"""The launches that copy a box, and that fill the border around one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ...dialects import npu
+from ...dialects.attributes import Shape
+from ...dialects.npu.regions import Box, offset_of, sizes, whole
+from ..kernels.elementwise import Copy, Fill
+from ..kernels.kernel import Axis, Body
+from .geometry import in_lanes
+from .launches import Launch, merged, share
+
+
+def _by_words(
+    body: Callable[[int], Body], cycles: int, shape: Shape, offsets: Shape, *strides: Shape
+) -> list[Launch]:
+    """The last stride of each operand is 1."""
+    axes = merged(
+        Axis(size, steps) for size, steps in zip(shape, zip(*strides, strict=True), strict=True)
+    )
+    if not axes or set(axes[-1].steps) != {1}:
+        axes = *axes, Axis(1, (1,) * len(strides))
+    return [
+        launch
+        for lanes, start, words in in_lanes(offsets, axes[-1], 4)
+        for launch in share(body(lanes), cycles, start, (*axes[:-1], words))
+    ]
+
+
+def fill_around(shape: Shape, strides: Shape, inside: Box, value: int) -> list[Launch]:
+    """Launches on one buffer, which fill what lies outside a box."""
+    borders = [whole(shape)]
+    if all(inside):
+        borders = [
+            (*inside[:axis], side, *whole(shape[axis + 1 :]))
+            for axis, span in enumerate(inside)
+            for side in (range(span.start), range(span.stop, shape[axis]))
+            if side
+        ]
+    return [
+        launch
+        for box in borders
+        for launch in _by_words(
+            lambda lanes: Fill(lanes, value), 2, sizes(box), (offset_of(box, strides),), strides
+        )
+    ]
+
+
+def launch_pad(op: npu.PadOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    (source,) = op.operand_boxes(box)
+    inside = tuple(
+        range(span.start + before - own.start, span.stop + before - own.start)
+        for span, (before, _), own in zip(source, op.pairs, box, strict=True)
+    )
+    fills = fill_around(sizes(box), strides[1], inside, op.value.value.data)
+    launches = [replace(launch, operands=slice(1, None)) for launch in fills]
+    if all(source):
+        launches += _by_words(Copy, 3, sizes(source), (0, offset_of(inside, strides[1])), *strides)
+    return launches

@@ -1,0 +1,60 @@
+"""The lowering of each `tf` op. It returns bytes with the result's elements, in any shape."""
+
+from functools import singledispatch
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ...dialects import npu, tf
+from ...dialects.attributes import ints
+from ...interpreter import quantized
+from .additions import lower_addition
+from .context import BYTES, Lowering
+from .products import lower_convolution, lower_fully_connected
+
+
+@singledispatch
+def lower(op: Operation, lowering: Lowering) -> SSAValue:
+    raise VerifyException(f"the chip has no kernel for {op.name}")
+
+
+lower.register(lower_addition)
+lower.register(lower_convolution)
+lower.register(lower_fully_connected)
+
+
+@lower.register
+def _(op: tf.ReshapeOp, lowering: Lowering) -> SSAValue:
+    return lowering.operand(op.input)
+
+
+@lower.register
+def _(op: tf.PadOp, lowering: Lowering) -> SSAValue:
+    zero = quantized.quantization(op.output).zero_point
+    return lowering.copy(lowering.operand(op.input), op.widths or [(0, 0)], zero)
+
+
+@lower.register
+def _(op: tf.PoolOp, lowering: Lowering) -> SSAValue:
+    limits = quantized.activation_limits(op.activation.data, quantized.quantization(op.output))
+    return lowering.compute(
+        npu.AvgPoolOp if isinstance(op, tf.AvgPoolOp) else npu.MaxPoolOp,
+        lowering.operand(op.input),
+        ksize=op.ksize,
+        strides=op.strides,
+        padding=op.padding,
+        limits=ints(limits),
+    )
+
+
+@lower.register
+def _(op: tf.ActivationOp, lowering: Lowering) -> SSAValue:
+    table = quantized.activate(op, BYTES).astype(np.int8)
+    return lowering.compute(npu.LookUpOp, lowering.operand(op.input), lowering.constant(table))
+
+
+@lower.register
+def _(op: tf.SoftmaxOp, lowering: Lowering) -> SSAValue:
+    table = quantized.softmax_exponentials(op).astype("<i4")
+    return lowering.compute(npu.SoftmaxOp, lowering.operand(op.input), lowering.constant(table))

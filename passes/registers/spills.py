@@ -1,0 +1,62 @@
+"""Moves a web of tied values out of the registers."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import rv32
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects import xpulp
+
+
+def spill(web: Sequence[SSAValue], slot: int) -> list[SSAValue]:
+    """
+    Keeps the web in a stack slot, or makes it anew for each use if it is one constant. Returns the
+    short-lived values that take its place.
+    """
+    source = web[0].owner
+    if len(web) == 1 and isinstance(source, rv32.LiOp):
+        temporaries = _before_uses(web[0], source)
+        Rewriter.erase_op(source)
+        return temporaries
+
+    temporaries: list[SSAValue] = []
+    for value in web:
+        temporaries += _before_uses(value, xpulp.ReloadOp(slot))
+    for value in web:
+        if not isinstance(value, OpResult):
+            continue
+        if not isinstance(value.op, xpulp.LoopOp):
+            Rewriter.insert_op(xpulp.SpillOp(value, slot), InsertPoint.after(value.op))
+        elif isinstance(value.op, xpulp.HardwareLoopOp) or value.index > 0:
+            # A branch's condition stays carried, from a reload straight to the branch.
+            _stop_carrying(value.op, value.index)
+    return [*temporaries, *web]
+
+
+def _before_uses(value: SSAValue, maker: Operation) -> list[SSAValue]:
+    """Gives each user of `value` its own copy of `maker`."""
+    made: list[SSAValue] = []
+    for user in dict.fromkeys(use.operation for use in value.uses):
+        Rewriter.insert_op(copy := maker.clone(), InsertPoint.before(user))
+        user.operands = [copy.results[0] if old is value else old for old in user.operands]
+        made.append(copy.results[0])
+    return made
+
+
+def _stop_carrying(loop: xpulp.LoopOp, index: int) -> None:
+    """The value must have been reloaded for the loop and for its yield."""
+    initial, argument, yielded, result = list(loop.carried)[index]
+    for op, reloaded in (loop, initial), (loop.terminator, yielded):
+        op.operands = [value for value in op.operands if value is not reloaded]
+        assert isinstance(reloaded, OpResult)
+        Rewriter.erase_op(reloaded.op)
+    loop.body.block.erase_arg(argument)
+    shorter = loop.create(
+        operands=loop.operands,
+        result_types=[value.type for value in loop.results if value is not result],
+        regions=[loop.detach_region(loop.body)],
+    )
+    results: list[SSAValue | None] = [*shorter.results]
+    results.insert(index, None)
+    Rewriter.replace_op(loop, shorter, results)

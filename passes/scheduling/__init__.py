@@ -1,0 +1,1 @@
+"""From `npu` on tensors to `npu` on buffers: groups, tiles, transfers and memory."""

@@ -1,0 +1,208 @@
+"""The compiled loop: the cores, and the timing of L1's banks, the cache and the bus to L2."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from .alu import MASK, bit_length, compute, dot, is_taken, signed
+from .decoder import FORM, IMMEDIATE, OP, POST, RD, READS, RS1, RS2, Op
+from .jit import compiled, inline
+from .state import NEVER, NO_READ, NO_WRITE, Stop
+
+_Array: TypeAlias = NDArray[Any]
+_Record: TypeAlias = Any
+
+
+@inline
+def _use_bus(system: _Record, time: int, size: int) -> int:
+    """Books the bus, and returns how long the request waits behind earlier ones."""
+    start = max(system.bus_free, time)
+    system.bus_free = start + (size + system.bus_bytes_per_cycle - 1) // system.bus_bytes_per_cycle
+    return start - time
+
+
+@inline
+def _fetch(system: _Record, tags: _Array, filled: _Array, line: int) -> int:
+    """The cycle at which a line of code reaches a core."""
+    index = line & len(tags) - 1
+    for way in range(tags.shape[1]):
+        if tags[index, way] == line:
+            return filled[index, way]
+    bits = system.random
+    system.random = (bits << 1 | ~(bits >> 7 ^ bits >> 3 ^ bits >> 2 ^ bits >> 1) & 1) & 0xFF
+    way = system.random >> 1 & tags.shape[1] - 1
+    start = max(system.refill_free, system.now)
+    system.refill_free = start + _use_bus(system, start, system.icache_line)
+    system.refill_free += system.icache_miss_cycles
+    tags[index, way], filled[index, way] = line, system.refill_free
+    return system.refill_free
+
+
+@inline
+def _use_bank(banks: _Array, word: int, time: int) -> int:
+    """Books a bank of L1, and returns the cycle in which it serves the word."""
+    bank = word & len(banks) - 1
+    served = max(banks[bank], time)
+    banks[bank] = served + 1
+    return served
+
+
+@inline
+def _move_dma(system: _Record, banks: _Array) -> None:
+    """Books what the running transfers take of the banks and the bus in one cycle."""
+    for direction in range(2):
+        left = system.dma_words[direction]
+        if left and system.now >= system.dma_start[direction]:
+            cycles = max(system.dma_end[direction] - system.now, 1)
+            words = (left + cycles - 1) // cycles
+            system.dma_words[direction] -= words
+            if direction:
+                _use_bus(system, system.now, 4 * words)
+            for _ in range(words):
+                system.dma_bank[direction] += 1
+                _use_bank(banks, system.dma_bank[direction], system.now)
+
+
+@inline
+def _start_loop(core: _Record, level: int, length: int, count: int) -> bool:
+    """Returns whether silicon would run the loop as written."""
+    end = core.pc + length
+    misnested = core.loop_count[0] > 0 or (
+        core.loop_count[1] > 0 and (level == 1 or end >= core.loop_end[1])
+    )
+    core.loop_start[level], core.loop_end[level] = core.pc + 4, end
+    core.loop_count[level] = count & MASK
+    return length >= 8 and count != 0 and not misnested
+
+
+@inline
+def _next_pc(core: _Record) -> int:
+    for level in range(2):
+        if core.loop_count[level] and core.pc == core.loop_end[level]:
+            core.loop_count[level] -= 1
+            if core.loop_count[level]:
+                return core.loop_start[level]
+    return core.pc + 4
+
+
+@inline
+def _access(
+    system: _Record, core: _Record, row: _Array, memory: _Array, guards: _Array, banks: _Array
+) -> int:
+    """Runs a load or a store. Returns a `Stop`, or 0."""
+    base, offset = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
+    address = (base if row[POST] else base + offset) & MASK
+    size, is_store, value = 1 << (row[FORM] & 3), row[OP] == Op.STORE, core.x[row[RD]]
+    if row[POST]:
+        core.x[row[RS1]] = signed(base + offset, 32)
+
+    at = address - system.l1_base
+    if 0 <= at <= system.l1_size - size:
+        core.ready = _use_bank(banks, at >> 2, core.ready - 1) + 1
+        if (at & 3) + size > 4:
+            core.ready = _use_bank(banks, (at >> 2) + 1, core.ready) + 1
+    elif 0 <= address - system.l2_base <= system.l2_size - size:
+        at = address - system.l2_base + system.l1_size
+        if core.hart < system.cores:
+            core.ready += _use_bus(system, system.now, size) + system.l2_access_cycles - 1
+    else:
+        system.address, system.value = address, value & MASK if is_store else row[RD]
+        return Stop.WRITE.value if is_store else Stop.READ.value
+
+    guard = loaded = 0
+    for byte in range(size):
+        guard |= guards[at + byte]
+        loaded |= memory[at + byte] << 8 * byte
+    if guard & (NO_WRITE if is_store else NO_READ):
+        system.address = address
+        return Stop.GUARDED_WRITE.value if is_store else Stop.GUARDED_READ.value
+    if is_store:
+        for byte in range(size):
+            memory[at + byte] = value >> 8 * byte
+    else:
+        core.x[row[RD]] = loaded if row[FORM] & 4 else signed(loaded, 8 * size)
+        core.late = 1 << row[RD]
+    return 0
+
+
+@inline
+def _execute(
+    system: _Record, core: _Record, row: _Array, memory: _Array, guards: _Array, banks: _Array
+) -> int:
+    """Runs one instruction. Returns a `Stop`, or 0."""
+    op, rd, stop = row[OP], row[RD], 0
+    a, b = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
+    if op == Op.SDOT:
+        core.x[rd] = signed(core.x[rd] + dot(a, b), 32)
+    elif op == Op.LOAD or op == Op.STORE:
+        stop = _access(system, core, row, memory, guards, banks)
+    elif op >= Op.LUI:
+        result = core.pc + b if op == Op.AUIPC else compute(op, a, b, core.x[rd], row[FORM])
+        core.x[rd] = signed(result, 32)
+        if op == Op.MUL:
+            core.late = 1 << rd
+        elif Op.MULH <= op <= Op.MULHU:
+            core.ready += system.mulh_cycles - 1
+        elif Op.DIV <= op <= Op.REMU:
+            core.ready += system.div_cycles - bit_length(b & MASK)
+    elif op == Op.BRANCH or op == Op.JAL or op == Op.JALR:
+        if core.loop_count[0] or core.loop_count[1]:
+            return Stop.BRANCH_IN_LOOP.value
+        if op != Op.BRANCH or is_taken(row[FORM], a, core.x[row[RS2]]):
+            core.x[rd], core.x[0] = core.pc + 4, 0
+            core.pc = (a + b & MASK - 1) if op == Op.JALR else core.pc + row[IMMEDIATE]
+            core.ready += 2 if op == Op.BRANCH else 1
+            return 0
+    elif op == Op.LOOP:
+        if not _start_loop(core, row[FORM], b, a):
+            return Stop.BAD_LOOP.value
+    elif op == Op.SLEEP:
+        system.address, stop = a + b & MASK, Stop.SLEEP.value
+    elif op == Op.HART:
+        core.x[rd] = core.hart
+    else:
+        return Stop.ILLEGAL.value
+    core.x[0] = 0
+    core.pc = _next_pc(core)
+    return stop
+
+
+@compiled
+def run(
+    systems: _Array,
+    cores: _Array,
+    code: _Array,
+    memory: _Array,
+    guards: _Array,
+    banks: _Array,
+    tags: _Array,
+    filled: _Array,
+) -> int:
+    """Runs until a core needs Python, and returns the `Stop`. It resumes within the cycle."""
+    system = systems[0]
+    line_bits = bit_length(system.icache_line) - 1
+    while system.now < system.limit:
+        now, soonest = system.now, NEVER
+        for index in range(len(cores)):
+            core = cores[index]
+            if core.ready <= now and core.line != core.pc >> line_bits:
+                core.line = core.pc >> line_bits
+                if index < system.cores:
+                    core.ready = _fetch(system, tags, filled, core.line)
+            if core.ready <= now:
+                system.core, system.pc = index, core.pc
+                if not system.code_start <= core.pc < system.code_end or core.pc & 3:
+                    return Stop.WILD_JUMP.value
+                row = code[core.pc - system.code_start >> 2]
+                waits, core.late, core.ready = row[READS] & core.late, 0, now + 1
+                stop = 0 if waits else _execute(system, core, row, memory, guards, banks)
+                if stop:
+                    return stop
+            soonest = min(soonest, core.ready)
+        if system.dma_words[0] or system.dma_words[1]:
+            _move_dma(system, banks)
+            soonest = now + 1
+        if soonest == NEVER:
+            return Stop.DEADLOCK.value
+        system.now = soonest
+    return Stop.LIMIT.value

@@ -1,0 +1,78 @@
+"""The machine's state, as the record arrays that the compiled loop shares with Python."""
+
+from enum import IntEnum, auto
+
+import numpy as np
+
+NEVER = 2**62
+"""When a sleeping core is ready."""
+
+CORE = np.dtype(
+    [
+        ("x", "i8", 32),  # signed values
+        ("pc", "i8"),
+        ("ready", "i8"),  # the cycle of its next instruction
+        ("late", "i8"),  # the registers that the next instruction would wait for, as bits
+        ("line", "i8"),  # the line of code in its prefetch buffer
+        ("loop_start", "i8", 2),
+        ("loop_end", "i8", 2),
+        ("loop_count", "i8", 2),
+        ("hart", "i8"),
+    ]
+)
+
+CHIP_FIELDS = (
+    "cores",
+    "l1_base",
+    "l1_size",
+    "l1_banks",
+    "l2_base",
+    "l2_size",
+    "icache_line",
+    "icache_miss_cycles",
+    "l2_access_cycles",
+    "bus_bytes_per_cycle",
+    "mulh_cycles",
+    "div_cycles",
+)
+
+SYSTEM = np.dtype(
+    [
+        *((name, "i8") for name in CHIP_FIELDS),
+        ("code_start", "i8"),
+        ("code_end", "i8"),
+        ("now", "i8"),
+        ("limit", "i8"),
+        ("bus_free", "i8"),  # when the bus to L2 has worked off its backlog
+        ("refill_free", "i8"),  # the cache refills one line at a time
+        ("random", "i8"),  # picks the way to replace
+        ("dma_start", "i8", 2),  # for each direction
+        ("dma_end", "i8", 2),
+        ("dma_words", "i8", 2),  # still to move
+        ("dma_bank", "i8", 2),
+        # Of the core that stopped the loop:
+        ("core", "i8"),
+        ("pc", "i8"),
+        ("address", "i8"),
+        ("value", "i8"),
+    ]
+)
+
+NO_READ, NO_WRITE = 1, 2
+"""The guard bits of a byte of memory."""
+
+
+class Stop(IntEnum):
+    """Why the compiled loop returned. The first three ask for a device."""
+
+    READ = auto()
+    WRITE = auto()
+    SLEEP = auto()
+    ILLEGAL = auto()
+    WILD_JUMP = auto()
+    GUARDED_READ = auto()
+    GUARDED_WRITE = auto()
+    BRANCH_IN_LOOP = auto()
+    BAD_LOOP = auto()
+    DEADLOCK = auto()
+    LIMIT = auto()

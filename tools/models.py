@@ -1,0 +1,112 @@
+"""Reads a model's file, and runs passes on its module."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.parser import Parser
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.transforms.canonicalize import CanonicalizePass
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
+
+from ..errors import GapforgeError
+from ..frontends.graph import ImportOptions
+
+_universe = cache(Universe.get_multiverse)
+
+
+def make_context() -> Context:
+    context = Context()
+    for name, factory in _universe().all_dialects.items():
+        context.register_dialect(name, factory)
+    return context
+
+
+@contextmanager
+def diagnosed() -> Generator[None, None, None]:
+    """Turns what xDSL and the file system raise into short errors."""
+    try:
+        yield
+    except (ParseError, ArgSpecParseError) as error:
+        raise GapforgeError(_shortened(str(error))) from None
+    except DiagnosticException as error:
+        raise GapforgeError(_shortened(str(error))) from None
+    except OSError as error:
+        raise GapforgeError(
+            f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        ) from None
+
+
+def _shortened(message: str) -> str:
+    """A line of IR can hold megabytes of weights."""
+    lines = (
+        line if len(line) <= 200 else f"{line[:100]} ... {line[-95:].lstrip()}"
+        for line in message.splitlines()
+    )
+    return "\n".join(lines).strip()
+
+
+def _read_tflite(path: Path, options: ImportOptions) -> ModuleOp:
+    from ..frontends.tflite import import_tflite
+
+    return import_tflite(path.read_bytes(), options)
+
+
+def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
+    if options.input_shapes or options.input_nodes or options.output_nodes:
+        raise GapforgeError("an .mlir file has its shapes, inputs and outputs fixed")
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise GapforgeError(f"{path} is not UTF-8 text") from None
+    return Parser(make_context(), text, str(path)).parse_module()
+
+
+_READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {
+    ".tflite": _read_tflite,
+    ".mlir": _read_mlir,
+}
+
+
+def read_model(name: str | PathLike[str], options: ImportOptions) -> ModuleOp:
+    path = Path(name)
+    with diagnosed():
+        path.stat()
+        if (reader := _READERS.get(path.suffix.lower())) is None:
+            raise GapforgeError(f"{path}: a model's name must end in {' or '.join(_READERS)}")
+        module = reader(path, options)
+        module.verify()
+    return module
+
+
+def parse_passes(pipeline: str) -> tuple[ModulePass, ...]:
+    """Of any package in xDSL's universe, spelled as for `xdsl-opt -p`."""
+    with diagnosed():
+        try:
+            return PassPipeline.parse_spec(_universe().all_passes, pipeline).passes
+        except ValueError as error:
+            raise GapforgeError(f"the pipeline {pipeline!r} is wrong: {error}") from None
+
+
+def is_tf(module: ModuleOp) -> bool:
+    """Whether it is still to be lowered."""
+    return all(op.dialect_name() != "npu" for op in module.walk())
+
+
+def apply_passes(module: ModuleOp, passes: Iterable[ModulePass]) -> None:
+    context = make_context()
+    with diagnosed():
+        for step in passes:
+            step.apply(context, module)
+        module.verify()
+
+
+def canonicalize(module: ModuleOp) -> None:
+    """Leaves later stages alone, since a kernel's instructions must stay as they are."""
+    if is_tf(module):
+        apply_passes(module, [CanonicalizePass()])

@@ -1,0 +1,176 @@
+"""A network compiled for the chip."""
+
+import re
+import zlib
+from collections import defaultdict
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from ..backends.sources import Sources
+from ..backends.toolchain import link, write_files
+from ..chip import GAP8
+from ..dialects import npu
+from ..dialects.attributes import Array
+from ..dialects.network import input_ports, main_function, output_ports
+from ..errors import GapforgeError, SimulationError
+from ..passes.pipeline import lowering_passes
+from ..simulator.elf import Executable
+from ..simulator.gvsoc import run_on_gvsoc
+from .models import apply_passes, diagnosed
+from .reference import run_reference
+from .results import Layer, Memory, Result
+from .samples import Inputs, join_samples, split_samples
+
+
+class Program:
+    """`gapforge.compile` makes one."""
+
+    def __init__(self, source: ModuleOp, l1: int, l2: int):
+        if not 0 < l1 <= GAP8.max_l1 or not 0 < l2 <= GAP8.l2_size:
+            raise GapforgeError(f"the chip has {GAP8.max_l1} bytes of L1 and {GAP8.l2_size} of L2")
+        self._source = source
+        self.module = source.clone()
+        """The lowered module."""
+        convert, *later = lowering_passes(l1)
+        apply_passes(self.module, [convert])
+        _require_l2(_least_l2(self.module), l2, "at least ")
+        apply_passes(self.module, later)
+
+        self._sources = Sources(self.module)
+        self.inputs, self.outputs = self._sources.inputs, self._sources.outputs
+        _require_l2(self._sources.data_bytes, l2, "at least ")
+        self._executable = Executable.read(link(self._sources.files))
+        self.memory = Memory(self._sources.l1, self._executable.end - GAP8.l2_base)
+        _require_l2(self.memory.l2, l2)
+        self._layers = _layers(self.module)
+
+    @property
+    def layers(self) -> list[Layer]:
+        return list(self._layers.values())
+
+    def write(self, folder: str | PathLike[str]) -> None:
+        """The C sources, and `model.elf` with seeded noise as its input."""
+        with diagnosed():
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            write_files(self._sources.files, Path(folder))
+            Path(folder, "model.elf").write_bytes(self.elf())
+
+    def elf(self, inputs: Inputs | None = None) -> bytes:
+        """The stand-alone program, with the first sample in it."""
+        return self._with(split_samples(self.inputs, inputs)[0]).file
+
+    def run(
+        self, inputs: Inputs | None = None, on: Literal["sim", "gvsoc", "reference"] = "sim"
+    ) -> Result:
+        """Without inputs, on seeded noise."""
+        if on == "reference":
+            return run_reference(self._source, inputs)
+        runners = {"sim": self._simulate, "gvsoc": self._run_on_gvsoc}
+        if on not in runners:
+            raise GapforgeError(f"a program runs on sim, gvsoc or reference, not on {on!r}")
+        results = [runners[on](self._with(sample)) for sample in split_samples(self.inputs, inputs)]
+        outputs = {p.name: join_samples([r.outputs[p.name] for r in results]) for p in self.outputs}
+        layers: list[Layer] = []
+        for runs in zip(*(result.layers for result in results), strict=True):
+            values = [layer.values for layer in runs if layer.values is not None]
+            layers.append(replace(runs[0], values=join_samples(values) if values else None))
+        return replace(results[0], outputs=outputs, layers=layers)
+
+    def _address(self, port: int) -> int:
+        return self._executable.symbols["gf_ports"] + self._sources.port_offsets[port]
+
+    def _with(self, sample: list[Array]) -> Executable:
+        executable = self._executable
+        for index, values in enumerate(sample):
+            executable = executable.patched(self._address(index), values.tobytes())
+        return executable
+
+    def _simulate(self, executable: Executable) -> Result:
+        # These import numba, which a compile does without.
+        from ..simulator.machine import Machine
+        from .profile import Profile
+
+        profile = Profile(self._sources.pages)
+        machine = Machine(executable, on_barrier=profile.at_barrier)
+        printed = machine.run()
+        ports = enumerate(self.outputs, len(self.inputs))
+        data = b"".join(
+            machine.memory.view(self._address(i), [p.size], [1]).tobytes() for i, p in ports
+        )
+        result = self._result(printed, data)
+        profile.account(result.cycles or 0)
+        layers = [
+            replace(
+                layer,
+                cycles=profile.cycles[symbol],
+                values=profile.values[symbol].reshape(layer.shape)
+                if symbol in profile.values
+                else None,
+            )
+            for symbol, layer in self._layers.items()
+        ]
+        return replace(result, layers=layers)
+
+    def _run_on_gvsoc(self, executable: Executable) -> Result:
+        talkative = executable.patched(executable.symbols["gf_print_outputs"], b"\1")
+        printed = run_on_gvsoc(
+            talkative, timeout=120 + sum(layer.macs for layer in self.layers) / 1e5
+        )
+        return self._result(printed, bytes.fromhex("".join(re.findall(r"output (\w+)", printed))))
+
+    def _result(self, printed: str, data: bytes) -> Result:
+        found = re.search(r"cycles (\d+)\s+crc32 (\w{8})", printed)
+        if found is None or int(found[2], 16) != zlib.crc32(data):
+            raise SimulationError(f"the program's report is missing or wrong: {printed[-200:]!r}")
+        outputs: dict[str, Array] = {}
+        for port in self.outputs:
+            outputs[port.name] = (
+                np.frombuffer(data[: port.size], port.dtype).reshape(port.shape).copy()
+            )
+            data = data[port.size :]
+        return Result(outputs, self.layers, int(found[1]), self.memory)
+
+
+def _require_l2(needed: int, budget: int, qualifier: str = "") -> None:
+    if needed > budget:
+        raise GapforgeError(
+            f"the model needs {qualifier}{needed} bytes of L2, but the budget is {budget}"
+        )
+
+
+def _least_l2(module: ModuleOp) -> int:
+    """Known before any search, so that a model far too large is refused at once."""
+    function = main_function(module)
+    constants = sum(len(op.value) for op in function.body.ops if isinstance(op, npu.ConstantOp))
+    return constants + sum(port.size for port in (*input_ports(function), *output_ports(function)))
+
+
+def _layers(module: ModuleOp) -> dict[str, Layer]:
+    used = defaultdict[str, set[SSAValue]](set)
+    for op in main_function(module).body.ops:
+        if isinstance(op, npu.LaunchOp):
+            used[op.layer.string_value()].update(op.buffers)
+
+    layers: dict[str, Layer] = {}
+    for op in module.ops:
+        if isinstance(op, npu.LayerOp):
+            near = used[op.sym_name.data]
+            far = {
+                u.operation.l2
+                for b in near
+                for u in b.uses
+                if isinstance(u.operation, npu.TransferOp)
+            }
+            memory = Memory(
+                *(sum(npu.describe_buffer(b)[0] for b in buffers) for buffers in (near, far))
+            )
+            layers[op.sym_name.data] = Layer(
+                op.node.data, op.kind.data, op.shape.get_values(), op.macs.value.data, memory=memory
+            )
+    return layers

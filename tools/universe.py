@@ -1,0 +1,42 @@
+"""What gapforge adds to `xdsl-opt`. Nothing is imported until it is asked for."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from xdsl.universe import Universe
+
+
+def _lazy(places: dict[str, str]) -> dict[str, Callable[[], Any]]:
+    def factory(place: str) -> Callable[[], Any]:
+        module, name = place.split(":")
+        return lambda: getattr(import_module(f"gapforge.{module}"), name)
+
+    return {name: factory(place) for name, place in places.items()}
+
+
+UNIVERSE = Universe(
+    all_dialects=_lazy(
+        {
+            "npu": "dialects.npu:NPU",
+            "quant": "dialects.quant:Quant",
+            "tf": "dialects.tf:TF",
+            "xpulp": "dialects.xpulp:XPulp",
+        }
+    ),
+    all_passes=_lazy(
+        {
+            "convert-tf-to-npu": "passes.lowering:ConvertTFToNPUPass",
+            "npu-schedule": "passes.scheduling.schedule:SchedulePass",
+            "npu-tile": "passes.scheduling.tiling:TilePass",
+            "npu-split-transfers": "passes.scheduling.transfers:SplitTransfersPass",
+            "npu-plan-memory": "passes.scheduling.memory:PlanMemoryPass",
+            "npu-generate-kernels": "passes.kernels:GenerateKernelsPass",
+            "xpulp-fill-stalls": "passes.registers:FillStallsPass",
+            "xpulp-allocate-registers": "passes.registers:AllocateRegistersPass",
+            "xpulp-check-registers": "passes.registers:CheckRegistersPass",
+        }
+    ),
+    all_frontends=_lazy({"tflite": "frontends.tflite:TFLiteFrontend"}),
+    all_targets=_lazy({"gap8-c": "backends.sources:CTarget"}),
+)
