@@ -1,7 +1,7 @@
 """Runs an executable on GVSoC, the vendor's simulator, as the GAP SDK's set-up leaves it."""
 
+import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,47 +12,50 @@ from ..errors import GapforgeError
 from .elf import Executable
 
 _BOARD = "gapuino_v3"
-_OPTIONS = (
-    "**/soc/l2/stim_file=l2.bin",
-    f"**/soc/fc/boot_addr={GAP8.l2_base:#x}",
-    "runner/boot/mode=jtag",
-    "gvsoc/events/gen_gtkw=false",
-)
 
 
 def run_on_gvsoc(executable: Executable, timeout: float) -> str:
     """What the program prints. GVSoC hangs on a wild access, so it needs a timeout in seconds."""
-    sdk = Path(os.environ.get("GAP_SDK_HOME", ""))
-    configuration = sdk.absolute() / "configs" / f"{_BOARD}.sh"
-    if not sdk.name or not configuration.is_file():
+    sdk = Path(os.environ.get("GAP_SDK_HOME", "")).absolute()
+    script = sdk / "configs" / f"{_BOARD}.sh"
+    if not os.environ.get("GAP_SDK_HOME") or not script.is_file():
         raise GapforgeError("GVSoC needs GAP_SDK_HOME to name a GAP SDK in which it is built")
+
     with TemporaryDirectory() as folder:
-        Path(folder, "model.elf").write_bytes(executable.file)
-        Path(folder, "l2.bin").write_bytes(executable.image(GAP8.l2_base))
-        command = [
-            *("bash", "-c", 'source "$0" >&2; exec "$@"', configuration),
-            *(sys.executable, sdk.absolute() / "utils" / "gapy" / "gapy"),
-            *(f"--target={_BOARD}", "--platform=gvsoc", f"--work-dir={folder}"),
-            *(f"--config-opt={option}" for option in _OPTIONS),
-            *("run", "--exec-prepare", "--exec", f"--binary={folder}/model.elf"),
-        ]
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-        ) as process:
+
+        def in_sdk(*command: str | Path) -> str:
             try:
-                printed, _ = process.communicate(timeout=timeout)
+                done = subprocess.run(
+                    ["bash", "-c", 'command=("$@"); set --; source "$0"; exec "${command[@]}"', script, *command],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    text=True,
+                    timeout=timeout,
+                )
             except subprocess.TimeoutExpired:
                 raise GapforgeError(f"GVSoC did not finish in {timeout:.0f} s") from None
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        last_lines = "\n".join(printed.splitlines()[-5:])
-        raise GapforgeError(f"GVSoC failed with status {process.returncode}:\n{last_lines}")
-    return printed
+            if done.returncode:
+                last_lines = "\n".join(done.stdout.splitlines()[-5:])
+                raise GapforgeError(f"GVSoC failed with status {done.returncode}:\n{last_lines}")
+            return done.stdout
+
+        Path(folder, "model.elf").write_bytes(executable.file)
+        Path(folder, "l2.bin").write_bytes(executable.image(GAP8.l2_base))
+        in_sdk(
+            *(sys.executable, sdk / "utils" / "gapy" / "gapy"),
+            *(f"--target={_BOARD}", "--platform=gvsoc", f"--work-dir={folder}"),
+            "--config-opt=runner/boot/mode=jtag",
+            *("run", "--image", "--exec-prepare", "--binary=model.elf"),
+        )
+        _load_directly(Path(folder, "gvsoc_config.json"), "l2.bin")
+        return in_sdk("gvsoc_launcher", "--config=gvsoc_config.json")
+
+
+def _load_directly(path: Path, image: str) -> None:
+    """Has the chip start with the image in L2, in place of a boot from flash."""
+    configuration = json.loads(path.read_text("utf-8"))
+    soc = configuration["target"]["system_tree"]["board"]["chip"]["soc"]
+    soc["l2"]["stim_file"], soc["fc"]["boot_addr"] = image, hex(GAP8.l2_base)
+    path.write_text(json.dumps(configuration), "utf-8")

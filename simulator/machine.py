@@ -156,7 +156,7 @@ class Machine:
         elif address == _TIMER_CONTROL:
             self._timer_start = self.now
         elif address in range(_BOOT_ADDRESS, _BOOT_ADDRESS + 4 * self.chip.cores):
-            self._cores["pc"][(address - _BOOT_ADDRESS) // 4] = value + 0x80
+            self._cores["pc"][(address - _BOOT_ADDRESS) // 4] = value & ~0xFF | 0x80
         elif address == _FETCH_ENABLE:
             self._wake(value)
         elif address == _CONTROLLER_SIGNAL:
