@@ -67,7 +67,7 @@ def _start(slot: int, command: int, l1: int, base: int, l2: int, rows: int, text
 
 
 def _transfer(op: npu.TransferOp, slot: int, ports: Mapping[SSAValue, int]) -> Command:
-    sizes, strides = op.sizes.get_values(), op.strides.get_values()
+    sizes, strides = list(op.sizes.get_values()), op.strides.get_values()
     require(
         len(sizes) <= 2 and max(prod(sizes), *strides) <= GAP8.dma_max_bytes,
         "a transfer exceeds the DMA; npu-split-transfers splits it",

@@ -87,7 +87,7 @@ def _next_pc(core: _Record) -> int:
 
 @inline
 def _access(
-    system: _Record, core: _Record, row: _Array, memory: _Array, guards: _Array, banks: _Array
+    system: _Record, core: _Record, row: _Array, memory: Any, guards: _Array, banks: _Array
 ) -> int:
     """Runs a load or a store. Returns a `Stop`, or 0."""
     base, offset = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
@@ -127,7 +127,7 @@ def _access(
 
 @inline
 def _execute(
-    system: _Record, core: _Record, row: _Array, memory: _Array, guards: _Array, banks: _Array
+    system: _Record, core: _Record, row: _Array, memory: Any, guards: _Array, banks: _Array
 ) -> int:
     """Runs one instruction. Returns a `Stop`, or 0."""
     op, rd, stop = row[OP], row[RD], 0

@@ -5,6 +5,7 @@ from io import BytesIO
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Executable:
         elf = ELFFile(BytesIO(file))
         loaded = [s for s in elf.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC]
         (text,) = (s for s in loaded if s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
-        (table,) = elf.iter_sections("SHT_SYMTAB")
+        (table,) = (s for s in elf.iter_sections() if isinstance(s, SymbolTableSection))
         return Executable(
             file,
             elf["e_entry"],

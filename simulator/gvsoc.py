@@ -26,7 +26,13 @@ def run_on_gvsoc(executable: Executable, timeout: float) -> str:
         def in_sdk(*command: str | Path) -> str:
             try:
                 done = subprocess.run(
-                    ["bash", "-c", 'command=("$@"); set --; source "$0"; exec "${command[@]}"', script, *command],
+                    [
+                        "bash",
+                        "-c",
+                        'command=("$@"); set --; source "$0"; exec "${command[@]}"',
+                        script,
+                        *command,
+                    ],
                     cwd=folder,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,

@@ -129,7 +129,8 @@ class Machine:
             elif stop is Stop.SLEEP:
                 self._sleep(core, address)
             else:
-                self._cores["x"][core, value] = self._read(address) if value else 0
+                self._cores["x"][core, value] = self._read(address)
+                self._cores["x"][core, 0] = 0
                 self._cores["late"][core] = 1 << value
         except SimulationError as error:
             where = self.executable.locate(int(self._system["pc"]))

@@ -32,10 +32,10 @@ def diagnosed() -> Generator[None, None, None]:
     """Turns what xDSL and the file system raise into short errors."""
     try:
         yield
-    except (ParseError, ArgSpecParseError) as error:
+    except (ParseError, ArgSpecParseError, DiagnosticException) as error:
         raise GapforgeError(_shortened(str(error))) from None
-    except DiagnosticException as error:
-        raise GapforgeError(_shortened(str(error))) from None
+    except UnicodeDecodeError:
+        raise GapforgeError("the file is not UTF-8 text") from None
     except OSError as error:
         raise GapforgeError(
             f"{error.filename}: {error.strerror}" if error.filename else str(error)
@@ -60,17 +60,17 @@ def _read_tflite(path: Path, options: ImportOptions) -> ModuleOp:
 def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
     if options.input_shapes or options.input_nodes or options.output_nodes:
         raise GapforgeError("an .mlir file has its shapes, inputs and outputs fixed")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise GapforgeError(f"{path} is not UTF-8 text") from None
-    return Parser(make_context(), text, str(path)).parse_module()
+    return Parser(make_context(), path.read_text("utf-8-sig"), str(path)).parse_module()
 
 
 _READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {
     ".tflite": _read_tflite,
     ".mlir": _read_mlir,
 }
+
+
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() in _READERS
 
 
 def read_model(name: str | PathLike[str], options: ImportOptions) -> ModuleOp:

@@ -54,16 +54,13 @@ class Program:
     def layers(self) -> list[Layer]:
         return list(self._layers.values())
 
-    def write(self, folder: str | PathLike[str]) -> None:
-        """The C sources, and `model.elf` with seeded noise as its input."""
+    def write(self, folder: str | PathLike[str], inputs: Inputs | None = None) -> None:
+        """The C sources, and `model.elf` with the first sample in it, or else seeded noise."""
+        executable = self._with(split_samples(self.inputs, inputs)[0])
         with diagnosed():
             Path(folder).mkdir(parents=True, exist_ok=True)
             write_files(self._sources.files, Path(folder))
-            Path(folder, "model.elf").write_bytes(self.elf())
-
-    def elf(self, inputs: Inputs | None = None) -> bytes:
-        """The stand-alone program, with the first sample in it."""
-        return self._with(split_samples(self.inputs, inputs)[0]).file
+            Path(folder, "model.elf").write_bytes(executable.file)
 
     def run(
         self, inputs: Inputs | None = None, on: Literal["sim", "gvsoc", "reference"] = "sim"

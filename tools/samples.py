@@ -3,8 +3,8 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
-from zipfile import BadZipFile
+from typing import TypeAlias, cast
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,13 +79,21 @@ def read_inputs(ports: Sequence[Port], paths: Sequence[Path]) -> list[Array]:
     return [join_samples(arrays) for arrays in zip(*samples, strict=True)]
 
 
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """As `.npz`. `np.savez` would take some names for its own arguments."""
+    with ZipFile(path, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, values)
+
+
 def _read(ports: Sequence[Port], path: Path) -> Inputs:
     if path.suffix.lower() not in (".npy", ".npz"):
         return _read_image(ports, path)
     with path.open("rb") as file:
         loaded = np.load(file)
         if isinstance(loaded, np.ndarray):
-            return loaded
+            return cast(Array, loaded)
         arrays: dict[str, Array] = dict(loaded)
     return arrays
 

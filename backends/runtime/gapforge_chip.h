@@ -17,6 +17,8 @@
 #define GF_EVENT_DMA (1u << 8)
 #define GF_EVENT_BARRIER (1u << 16)
 
+#define GF_TIMER 0x10200408
+
 #define GF_DMA_QUEUE 0x00204400
 #define GF_DMA_STATUS 0x00204404
 #define GF_DMA_TO_L1 (1u << 16)
@@ -30,6 +32,8 @@ GF_INLINE uint32_t gf_core(void) {
   return id & 31;
 }
 
+GF_INLINE uint32_t gf_clock(void) { return GF_REGISTER(GF_TIMER); }
+
 /* Sleeps until a read of the event unit returns. The word is `p.elw a5, 0(a5)`. */
 GF_INLINE void gf_sleep(uint32_t address) {
   register uint32_t a5 __asm__("a5") = address;
@@ -39,7 +43,7 @@ GF_INLINE void gf_sleep(uint32_t address) {
 GF_INLINE void gf_barrier(void) { gf_sleep(GF_BARRIER_SLEEP); }
 
 /* Runs `task` on all cores. Every core of the cluster calls this, as none has a dispatcher. */
-GF_INLINE void gf_fork(void (*task)(const void *), const void *argument) { task(argument); }
+GF_INLINE void gf_fork(void (*task)(void *), void *argument) { task(argument); }
 
 /* Only core 0 uses the DMA. `command` is the size with GF_DMA_TO_L1 and GF_DMA_2D as needed;
    `rows` is stride << 16 | length. Returns an id that must be waited for once. */

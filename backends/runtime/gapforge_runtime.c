@@ -60,8 +60,8 @@ GF_INLINE void take_share(const struct launch *launch, uint32_t l1) {
   } while (left);
 }
 
-void gf_run(const void *argument) {
-  const struct gf_job *job = argument;
+void gf_run(void *argument) {
+  struct gf_job *job = argument;
   const uint32_t l1 = job->l1;
   uint32_t ids[GF_SLOTS];
   /* Only the first page is fetched here. Each page has the commands that fetch the next. */
@@ -85,7 +85,10 @@ void gf_run(const void *argument) {
       /* Read before the barrier: after it, core 0 may start to overwrite this page. */
       command = kind & GF_JUMP ? (const uint8_t *)(l1 + sync->target) : command + sizeof *sync;
       if (kind & GF_WAIT && gf_core() == 0) gf_dma_wait(ids[sync->slot]);
-      if (kind & GF_BARRIER) gf_barrier();
+      if (kind & GF_BARRIER) {
+        gf_barrier();
+        if (gf_core() == 0) job->clock = gf_clock();
+      }
       if (kind & GF_END) return;
     }
   }

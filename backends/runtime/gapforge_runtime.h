@@ -16,9 +16,10 @@ struct gf_job {
   uint32_t l1;           /* the word-aligned arena, which starts with room for the commands */
   uint32_t page;         /* the size of the first page of commands */
   const uint32_t *bases; /* the addresses in L2 that transfers start from; first, the commands */
+  volatile uint32_t clock; /* core 0's reading of the cluster's timer after the latest barrier */
 };
 
 /* Runs a `struct gf_job` on every core, and ends in a barrier. */
-void gf_run(const void *job);
+void gf_run(void *job);
 
 #endif

@@ -7,7 +7,6 @@
 #define CLUSTER_FETCH 0x10200008
 #define CLUSTER_BOOT 0x10200040
 #define CLUSTER_TIMER_CONTROL 0x10200400
-#define CLUSTER_TIMER 0x10200408
 #define CLUSTER_CACHE 0x10201400
 #define CONTROLLER_SIGNAL 0x1B200E00
 #define CONTROLLER_CACHE 0x1B201400
@@ -62,9 +61,9 @@ void gf_cluster(void) {
   GF_REGISTER(GF_BARRIER_TARGETS) = (1 << GF_CORES) - 1;
   gf_barrier();
   if (gf_core() == 0) GF_REGISTER(CLUSTER_TIMER_CONTROL) = 3;
-  model_run(ports, gf_l1);
+  const uint32_t end = model_run(ports, gf_l1);
   if (gf_core() == 0) {
-    cycles = GF_REGISTER(CLUSTER_TIMER);
+    cycles = end;
     GF_REGISTER(CONTROLLER_SIGNAL) = 1;
   }
   for (;;) gf_sleep(GF_EVENT_SLEEP);

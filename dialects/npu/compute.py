@@ -137,11 +137,8 @@ class AvgPoolOp(PoolOp):
 class AdditionOp(ComputeOp, ABC):
     """Of two tensors of one rank. An axis of one element is broadcast."""
 
-    lhs = operand_def(TensorType)
-    rhs = operand_def(TensorType)
-
     def infer_shape(self) -> Shape:
-        lhs, rhs = shape_of(self.lhs), shape_of(self.rhs)
+        lhs, rhs = map(shape_of, self.operands[:2])
         require(
             len(lhs) == len(rhs)
             and all(a == b or 1 in (a, b) for a, b in zip(lhs, rhs, strict=True)),
@@ -150,7 +147,7 @@ class AdditionOp(ComputeOp, ABC):
         return tuple(map(max, lhs, rhs))
 
     def reaches(self) -> list[list[Reach]]:
-        return [pointwise(shape_of(self.lhs)), pointwise(shape_of(self.rhs))]
+        return [pointwise(shape_of(value)) for value in self.operands[:2]]
 
 
 @irdl_op_definition
@@ -159,6 +156,8 @@ class AddOp(AdditionOp):
 
     name = "npu.add"
 
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
     terms = prop_def(Ints)
     limits = prop_def(Ints)
 
@@ -180,6 +179,8 @@ class TableAddOp(AdditionOp):
     name = "npu.table_add"
     TABLE_BYTES: ClassVar = 2 * 1024 + 12
 
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
     table = operand_def(TensorType)
 
     assembly_format = "$lhs `,` $rhs `,` $table" + LAYER

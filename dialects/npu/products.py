@@ -16,7 +16,7 @@ from .compute import LAYER, ComputeOp, sliding
 from .regions import Reach, ceil_div
 from .requantization import FormAttr
 
-_FORM = " `requantize` `` $form" + LAYER
+_FORM = " `requantize` $form" + LAYER
 
 
 class ProductOp(ComputeOp, ABC):

@@ -181,7 +181,7 @@ class GroupOp(IRDLOperation):
     output = result_def(TensorType)
 
     assembly_format = (
-        "`tile` $tile `home` `` $home (`channels_outer` $channels_outer^)?"
+        "`tile` $tile `home` $home (`channels_outer` $channels_outer^)?"
         " (`double_buffer` $double_buffer^)? (`prefetch` $prefetch^)?"
         " attr-dict `:` type($output) $body"
     )

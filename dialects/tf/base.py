@@ -87,7 +87,7 @@ class ActivatedOp(TFOp, ABC):
     activation = prop_def(ActivationAttr, default_value=ActivationAttr(Activation.NONE))
 
 
-ACTIVATION = " (`then` `` $activation^)?"
+ACTIVATION = " (`then` $activation^)?"
 """The part of an assembly format that shows a fused activation."""
 
 

@@ -9,6 +9,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from ..attributes import Array, Shape, array, dense, element_of, format_shape, require, shape_of
 from ..quant import storage_dtype
@@ -46,7 +47,7 @@ class ConstOp(TFOp):
     def parse(cls, parser: Parser) -> Self:
         attributes = parser.parse_optional_attr_dict()
         value = parser.parse_attribute()
-        if not isinstance(value, DenseIntOrFPElementsAttr):
+        if not isa(value, DenseIntOrFPElementsAttr):
             parser.raise_error("expected dense elements")
         result = parser.parse_type() if parser.parse_optional_punctuation("->") else value.type
         return cls.create(result_types=[result], properties={"value": value}, attributes=attributes)

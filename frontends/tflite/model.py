@@ -21,7 +21,7 @@ _DTYPES = {"FLOAT32": "<f4", "INT8": "i1", "INT32": "<i4", "INT64": "<i8"}
 
 
 def enum_name(enum: Any, value: int) -> str:
-    names = (name for name, number in vars(enum).items() if name.isupper() and number == value)
+    names = (name for name in dir(enum) if name.isupper() and getattr(enum, name) == value)
     return next(names, f"number {value}")
 
 
@@ -125,7 +125,7 @@ def _unpack(data: bytes) -> Model:
             shape=_ints(source.shape),
             signature=_ints(source.shapeSignature) or _ints(source.shape),
             type_name=enum_name(schema.TensorType, source.type),
-            data=buffers[source.buffer],
+            data=buffers[int(source.buffer)],
             scales=np.array(_items(quantization.scale), np.float32),
             zero_points=np.array(_items(quantization.zeroPoint) or [0], np.int64),
             axis=quantization.quantizedDimension,

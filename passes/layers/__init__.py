@@ -19,7 +19,7 @@ from .products import launch_convolution, launch_depthwise, launch_matvec
 
 @singledispatch
 def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    """`strides` are those of each operand in L1, and then of the result. No two launches overlap."""
+    """`strides` are each operand's in L1, and then the result's. No two launches overlap."""
     raise NotImplementedError(op.name)
 
 

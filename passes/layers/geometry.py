@@ -37,7 +37,7 @@ def in_lanes(offsets: Shape, axis: Axis, width: int) -> Iterator[tuple[int, Shap
 def alike_windows(span: range, reach: Reach, size: int) -> Iterator[tuple[range, range, int]]:
     """
     Splits a span of results into runs whose windows have the same taps inside an input of this
-    size. Gives the run from the span's start, the taps, and the first one's place in the input's box.
+    size. Gives the run from the span's start, its taps, and the first tap's place in the box.
     """
 
     def taps(index: int) -> range:

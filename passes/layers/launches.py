@@ -55,7 +55,7 @@ def merged(axes: Iterable[Axis]) -> tuple[Axis, ...]:
 
 
 def share(body: Body, cycles: int, offsets: Shape, axes: Iterable[Axis]) -> list[Launch]:
-    """Runs a body of so many cycles at every point of the axes: one launch, or none if it is empty."""
+    """Runs a body of so many cycles at every point of the axes: one launch, or none."""
     axes = merged(axes)
     if any(axis.times == 0 for axis in axes):
         return []
@@ -81,7 +81,8 @@ def _best_split(
             cycles + (cycles > 50) * _BRANCH_CYCLES * bool(fixed)
         )
         item += _BRANCH_CYCLES * len(fixed)
-        return _LAUNCH_CYCLES + calls * _CALL_CYCLES + items * item, outer, inner, fixed
+        start = _LAUNCH_CYCLES + (outer.times > 1) * GAP8.div_cycles
+        return start + calls * _CALL_CYCLES + items * item, outer, inner, fixed
 
     splits = (split(*pair) for pair in permutations(range(len(choices)), 2))
     return min(splits, key=lambda split: split[0])

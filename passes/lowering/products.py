@@ -66,7 +66,7 @@ def _product(
     if weights.shape[2] < depth:
         weights, groups = _merge_groups(weights, depth // weights.shape[2])
         # The last group may be partial. A kernel reads all of it, but only a word comes for free.
-        widths[3] = 0, -depth % groups[0] if groups[0] > 4 else 0
+        widths[3] = 0, -depth % groups[0] if groups and groups[0] > 4 else 0
     length = npu.Conv2DOp.runs_of(window, weights.shape[2], groups is not None)[2]
     packed, form = pack(op, weights.transpose(3, 0, 1, 2).reshape(channels, -1, length), 4)
     return lowering.compute(
@@ -88,7 +88,7 @@ def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | 
     outputs = channels // count
     joined = min(4 // gcd(outputs, 4), count)
     merged = np.zeros((height, width, joined, depth, channels), np.int8)
-    places = np.arange(channels) // outputs % joined
+    places = np.array([channel // outputs % joined for channel in range(channels)])
     for place in range(joined):
         merged[:, :, place][..., places == place] = weights[..., places == place]
     groups = (joined * depth, joined * outputs) if joined < count else None

@@ -73,7 +73,7 @@ class _Staircase:
         self.count = highest - self.lowest
 
         # Levels past the highest repeat it. Level 0 is the lowest.
-        self.levels = np.minimum(np.arange(1, max(self.count.max(), 1) + 1), self.count)
+        self.levels = np.minimum(np.arange(1, max(int(self.count.max()), 1) + 1), self.count)
         firsts = self._first_sum(self.lowest + self.levels)
         self.origin = np.where(self.count > 1, self._first_sum(self.lowest), firsts[:, :1] - 1)
         self.origin = np.where(self.count > 0, self.origin, self.least)

@@ -46,12 +46,12 @@ def _before_uses(value: SSAValue, maker: Operation) -> list[SSAValue]:
 
 def _stop_carrying(loop: xpulp.LoopOp, index: int) -> None:
     """The value must have been reloaded for the loop and for its yield."""
-    initial, argument, yielded, result = list(loop.carried)[index]
+    initial, _, yielded, result = list(loop.carried)[index]
     for op, reloaded in (loop, initial), (loop.terminator, yielded):
         op.operands = [value for value in op.operands if value is not reloaded]
         assert isinstance(reloaded, OpResult)
         Rewriter.erase_op(reloaded.op)
-    loop.body.block.erase_arg(argument)
+    loop.body.block.erase_arg(loop.body.block.args[index])
     shorter = loop.create(
         operands=loop.operands,
         result_types=[value.type for value in loop.results if value is not result],

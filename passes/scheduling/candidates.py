@@ -124,8 +124,10 @@ class Candidates:
 
     def _extents(self) -> dict[SSAValue, tuple[Array, set[int]]]:
         """For each value, the largest box that a tile needs, and the tile's axes that move it."""
-        extents = {self.tiles.result: self.shapes}
-        follows = {self.tiles.result: [{axis} for axis in range(len(self.tiles.shape))]}
+        extents: dict[SSAValue, Array] = {self.tiles.result: self.shapes}
+        follows: dict[SSAValue, list[set[int]]] = {
+            self.tiles.result: [{axis} for axis in range(len(self.tiles.shape))]
+        }
         for op in reversed(self.tiles.ops):
             own, moves = extents[op.output], follows[op.output]
             for value, reaches in zip(op.operands, op.reaches(), strict=True):
@@ -144,7 +146,7 @@ class Candidates:
             self.memory += l1_bytes(size)
             return
         # A value moves in every iteration of the innermost loop that changes its box.
-        changes = np.isin(np.arange(self.counts.shape[1]), list(axes)) & (self.counts > 1)
+        changes = np.isin(range(len(self.tiles.shape)), list(axes)) & (self.counts > 1)
         counts, changes = (
             np.where(self.outer[:, None], np.roll(x, 1, 1), x) for x in (self.counts, changes)
         )
@@ -161,8 +163,13 @@ class Candidates:
             self.constant_cycles += cycles
 
     def _total(self, kernels: Array | float) -> Array:
-        overlapped = np.maximum(kernels, self.transfers.max(axis=0))
-        busy = np.where(self.double, overlapped, kernels + self.transfers.sum(axis=0))
+        # The first tile hides nothing: its code is cold, and each miss waits behind the transfer.
+        transfers = self.transfers.max(axis=0)
+        overlapped = (
+            np.maximum(kernels, transfers) + 2 * np.minimum(kernels, transfers) / self.steps
+        )
+        serial: Array = self.transfers.sum(axis=0) + kernels
+        busy = np.where(self.double, overlapped, serial)
         return busy + self.ends + self.traffic * _TRAFFIC_CYCLES
 
     def _estimate_kernels(self, tile: Shape) -> float:

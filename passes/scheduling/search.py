@@ -39,8 +39,9 @@ class Search:
         least = np.array([self._of(i, set()).memory.min() for i in range(len(self.groups))])
         budgets = np.full(len(self.groups), self.l1 - npu.RESERVED_L1)
         if np.any(least > budgets):
+            layer = npu.layer_of(self.groups[int(least.argmax())].members[-1])
             raise GapforgeError(
-                f"node {npu.layer_of(self.groups[least.argmax()].members[-1]).node.data!r} needs "
+                f"node {layer.node.data!r} needs "
                 f"{least.max() + npu.RESERVED_L1} bytes of L1, but the budget is {self.l1}"
             )
         # Lifetimes that fit by their sum may still leave gaps. Then the groups at fault get less.
@@ -68,7 +69,7 @@ class Search:
             for index in span:
                 candidates = self._of(index, resident)
                 fitting = candidates.fitting(left[index] - taken)
-                total += candidates.rough[fitting[0]] if len(fitting) else np.inf
+                total += float(candidates.rough[fitting[0]]) if len(fitting) else np.inf
             return total
 
         for tensor in sorted(self.frames, key=lambda t: (len(self.spans[t]), self.frames[t].size)):

@@ -81,7 +81,7 @@ class Tiles:
         return product(*spans, channels)
 
     def regions(self, box: Box) -> dict[SSAValue, Box]:
-        """The box of each value that a tile needs. A value of which it needs nothing is left out."""
+        """The box of each value of which a tile needs anything."""
         regions: dict[SSAValue, Box] = {self.result: box}
         for op in reversed(self.ops):
             if op.output not in regions:

@@ -35,11 +35,12 @@ def _pieces(
     l1: int, l2: int, sizes: Shape, strides: Shape
 ) -> Iterator[tuple[int, int, Shape, Shape]]:
     limit, slab = GAP8.dma_max_bytes, prod(sizes[1:])
-    if len(sizes) > 2 or max(slab, strides[0]) > limit:
+    rank = len(sizes)
+    if rank > 2 or max(slab, strides[0]) > limit:
         for index in range(sizes[0]):
             yield from _pieces(l1 + index * slab, l2 + index * strides[0], sizes[1:], strides[1:])
         return
-    most = limit // slab if len(sizes) == 2 else limit - limit % GAP8.dma_bytes_per_cycle
+    most = limit // slab if rank == 2 else limit - limit % GAP8.dma_bytes_per_cycle
     for start in range(0, sizes[0], most):
         shape = min(most, sizes[0] - start), *sizes[1:]
         yield l1 + start * slab, l2 + start * strides[0], shape, strides

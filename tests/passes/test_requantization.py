@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gapforge.interpreter.fixed_point import Multiplier
+from gapforge.interpreter.quantized import Requantization
+from gapforge.passes.lowering import additions
+from gapforge.passes.lowering.requantization import _Staircase, fastest_constants
+from support.chip import assert_exact
+from support.models import Net
+
+
+def constants(real, zero_point, low, reach):
+    requantization = Requantization(Multiplier.of(np.atleast_1d(real)), zero_point, low, 127)
+    reach = np.full(np.size(real), reach)
+    return requantization, fastest_constants(requantization, -reach, reach)
+
+
+def kernel_result(found, sums):
+    """The instructions of a line's form, in 32 bits."""
+    limit, fraction, intercept, slope, *jump = found.records.view("<u4")[0].astype(np.int64)
+    x = np.clip(sums - found.origins[0], 0, limit)
+    if found.form.is_wide:
+        line = (x * fraction >> 32) + intercept
+    else:
+        line = (x * fraction + intercept) % 2**32 >> intercept % 32
+    line += x * slope + (jump[1] * (x > np.int32(jump[0])) if jump else 0)
+    return (found.lowest[0] + (line % 2**32 >> 24)).astype(np.int8)
+
+
+@given(st.floats(-14, -1), st.integers(-128, 127), st.booleans(), st.integers(0, 2**20))
+def test_a_line_is_exact_for_every_reachable_sum(exponent, zero_point, relu, reach):
+    requantization, found = constants(2**exponent, zero_point, zero_point if relu else -128, reach)
+    if found.form.is_line:
+        sums = np.arange(-reach, reach + 1)
+        np.testing.assert_array_equal(kernel_result(found, sums), requantization.apply(sums))
+
+
+@pytest.mark.parametrize(
+    ("shift", "zero_point", "form"),
+    [
+        (2, -128, "split"),
+        (8, -128, "split"),
+        (8, 5, "split_signed"),
+        (13, -128, "wide"),
+        (-3, 0, "general"),
+    ],
+)
+def test_ordinary_multipliers_get_a_fast_form(shift, zero_point, form):
+    reals = np.random.default_rng(0).uniform(0.5, 1, 64) / 2.0**shift
+    assert constants(reals, zero_point, -128, 2**23)[1].form == form
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize("activation", [None, "relu"])
+@pytest.mark.parametrize("wide", [False, True])
+def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
+    fit = _Staircase.fit
+    monkeypatch.setattr(_Staircase, "fit", lambda self, _: fit(self, wide))
+    net = Net()
+    (net.depthwise if depthwise else lambda x, **o: net.conv(x, 9, (3, 3), **o))(
+        net.input((1, 6, 10, 7)), activation=activation, zero_point=3
+    )
+    kernels = str(assert_exact(net.build()).module)
+    assert ("mulhu" in kernels, "riscv.slt" in kernels) == (wide, activation is None)
+
+
+def test_addition_by_tables(monkeypatch):
+    monkeypatch.setattr(additions, "_fit_line", lambda *_: None)
+    net = Net()
+    net.add(net.input((2, 9, 7), 0.03, 4), net.input((9, 1), 0.11, -90), gain=1.5)
+    assert "gf_table_add" in str(assert_exact(net.build(), l1=3_000).module)

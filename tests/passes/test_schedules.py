@@ -1,0 +1,65 @@
+"""Shapes that random layers are too small to reach, and schedules that the search doesn't pick."""
+
+import numpy as np
+import pytest
+from xdsl.builder import Builder
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.rewriter import InsertPoint
+
+import gapforge
+from gapforge.dialects import npu
+from gapforge.dialects.attributes import ints
+from gapforge.dialects.network import main_function
+from gapforge.passes.lowering import ConvertTFToNPUPass
+from gapforge.tools.api import prepare
+from support.chip import assert_exact, module_of
+from support.models import Net
+
+
+def test_a_vector_longer_than_four_channels_of_l1():
+    net = Net()
+    net.dense(net.input((1, 20_001)), 6)
+    assert_exact(net.build())
+
+
+def test_rows_wider_than_the_dma_stride():
+    net = Net()
+    net.conv(net.input((1, 3, 2_100, 16)), 5, (3, 3), strides=(1, 2), activation="relu")
+    assert_exact(net.build())
+
+
+def test_a_global_pool_larger_than_l1():
+    net = Net()
+    net.pool(net.input((1, 49, 49, 42)), "AVERAGE", (49, 49))
+    assert_exact(net.build())
+
+
+def test_outputs_that_alias_inputs_and_each_other():
+    net = Net()
+    x = net.input((2, 6))
+    y = net.relu(x)
+    assert_exact(net.build(y, net.reshape(y, (3, 4)), net.reshape(x, (12,))))
+
+
+def test_a_model_too_large_for_l2_is_refused():
+    net = Net()
+    net.dense(net.input((1, 1000)), 500)
+    with pytest.raises(gapforge.GapforgeError, match=r"needs at least 510000 bytes of L2"):
+        gapforge.compile(module_of(net.build()))
+
+
+@pytest.mark.parametrize("tile", [(1, 2, 5, 8), (1, 3, 2, 4)])
+def test_a_group_of_several_layers(tile):
+    net = Net()
+    x = net.conv(net.input((1, 9, 10, 3)), 8, (3, 3), activation="relu")
+    net.conv(net.depthwise(net.add(x, net.depthwise(x)), strides=(2, 2)), 8)
+    source = module_of(net.build())
+    module = prepare(source, [ConvertTFToNPUPass()])
+    members = [op for op in main_function(module).body.ops if isinstance(op, npu.ComputeOp)]
+    result = members[-1].next_op
+    for op in members:
+        op.detach()
+    group = Builder(InsertPoint.before(result)).insert(npu.GroupOp(members))
+    group.tile, group.double_buffer, result.operands = ints(tile), UnitAttr(), [group.output]
+    expected = gapforge.compile(source).run(on="reference")
+    np.testing.assert_equal(gapforge.compile(module).run().outputs, expected.outputs)
