@@ -1,16 +1,18 @@
 """Conversions between Python or NumPy values and builtin attributes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import (
     I64,
+    AnyFloat,
     BytesAttr,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     Float32Type,
+    FloatAttr,
     IntegerAttr,
     IntegerType,
     NameLoc,
@@ -18,9 +20,11 @@ from xdsl.dialects.builtin import (
     Signedness,
     StringAttr,
     TensorType,
+    UnitAttr,
+    f16,
     f32,
-    i8,
-    i32,
+    f64,
+    i1,
     i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -30,15 +34,18 @@ from xdsl.utils.hints import isa
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 Ints: TypeAlias = DenseArrayBase[I64]
+Real: TypeAlias = FloatAttr[Float32Type]
+Property: TypeAlias = Attribute | bool | int | float | Sequence[int] | None
 
 u8 = IntegerType(8, Signedness.UNSIGNED)
 
-_ELEMENTS: dict[np.dtype[Any], IntegerType | Float32Type] = {
-    np.dtype("i1"): i8,
-    np.dtype("u1"): u8,
-    np.dtype("<i4"): i32,
-    np.dtype("<i8"): i64,
+_ELEMENTS: dict[np.dtype[Any], IntegerType | AnyFloat] = {
+    np.dtype(bool): i1,
+    **{np.dtype(f"<i{n}"): IntegerType(8 * n) for n in (1, 2, 4, 8)},
+    **{np.dtype(f"<u{n}"): IntegerType(8 * n, Signedness.UNSIGNED) for n in (1, 2, 4, 8)},
+    np.dtype("<f2"): f16,
     np.dtype("<f4"): f32,
+    np.dtype("<f8"): f64,
 }
 _DTYPES: dict[Attribute, np.dtype[Any]] = {element: dt for dt, element in _ELEMENTS.items()}
 
@@ -57,7 +64,24 @@ def integer(value: int) -> IntegerAttr[I64]:
     return IntegerAttr(value, i64)
 
 
-def element_for(dtype: np.dtype[Any]) -> IntegerType | Float32Type:
+def real(value: float) -> Real:
+    with np.errstate(over="ignore"):
+        return FloatAttr(float(np.float32(value)), f32)
+
+
+def attribute_for(value: Property) -> Attribute | None:
+    """A flag that is false is left out."""
+    if value is None or isinstance(value, Attribute):
+        return value
+    if isinstance(value, bool):
+        return UnitAttr() if value else None
+    if isinstance(value, int):
+        return integer(value)
+    return real(value) if isinstance(value, float) else ints(value)
+
+
+def element_for(dtype: np.dtype[Any]) -> IntegerType | AnyFloat:
+    require(dtype in _ELEMENTS, f"{dtype.name} tensors are not supported")
     return _ELEMENTS[dtype]
 
 
@@ -68,13 +92,15 @@ def dtype_for(element: Attribute) -> np.dtype[Any]:
 
 def dense(values: Array) -> DenseIntOrFPElementsAttr:
     tensor = TensorType(element_for(values.dtype), values.shape)
-    return DenseIntOrFPElementsAttr(tensor, BytesAttr(values.tobytes()))
+    # xDSL stores true as all ones.
+    stored = -values.astype(np.int8) if values.dtype == bool else values
+    return DenseIntOrFPElementsAttr(tensor, BytesAttr(stored.tobytes()))
 
 
 def array(attr: DenseIntOrFPElementsAttr) -> Array:
     """A read-only view of the attribute's bytes."""
     flat = np.frombuffer(attr.data.data, dtype_for(attr.get_element_type()))
-    return flat.reshape(attr.get_shape())
+    return (flat.view(np.int8) != 0 if flat.dtype == bool else flat).reshape(attr.get_shape())
 
 
 def tensor_type(value: SSAValue) -> TensorType:
@@ -89,6 +115,25 @@ def shape_of(value: SSAValue) -> Shape:
 
 def element_of(value: SSAValue) -> Attribute:
     return tensor_type(value).element_type
+
+
+def axis_in(axis: int, rank: int) -> int:
+    """Counts a negative axis from the end."""
+    require(-rank <= axis < rank, f"axis {axis} is outside a tensor of {rank} axes")
+    return axis % rank
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    columns = [
+        set(sizes) - {1}
+        for sizes in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)
+    ]
+    require(
+        all(len(sizes) <= 1 for sizes in columns),
+        f"{' and '.join(map(format_shape, shapes))} don't broadcast",
+    )
+    return tuple(max(sizes, default=1) for sizes in columns)
 
 
 def format_shape(shape: Iterable[int]) -> str:

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from xdsl.dialects.builtin import BytesAttr, IntAttr, IntegerType, NoneAttr, i8, i32
+from xdsl.dialects.builtin import BytesAttr, IntAttr, IntegerType, NoneAttr, i8, i16, i32
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from .attributes import dtype_for, require, u8
+from .attributes import dtype_for, element_for, require, u8
 
-_STORAGE: dict[str, IntegerType] = {"i8": i8, "u8": u8, "i32": i32}
+_STORAGE: dict[str, Attribute] = {
+    "i8": i8,
+    "u8": u8,
+    "i16": i16,
+    "u16": element_for(np.dtype("<u2")),
+    "i32": i32,
+}
 
 
 @irdl_attr_definition
@@ -65,9 +71,25 @@ class UniformType(ParametrizedAttribute, TypeAttribute):
         info = np.iinfo(dtype_for(self.storage))
         return int(info.min), int(info.max)
 
+    def is_close_to(self, other: Attribute) -> bool:
+        """Converters leave scales a rounding error apart, and TFLite accepts this much."""
+        return self == other or (
+            isinstance(other, UniformType)
+            and (self.storage, self.zero_point) == (other.storage, other.zero_point)
+            and self.axis is other.axis is None
+            and abs(self.scale - other.scale) <= 1e-6
+        )
+
+    def transposed(self, order: Sequence[int]) -> "UniformType":
+        """For a tensor whose axes are put in this order."""
+        axis = None if self.axis is None else order.index(self.axis)
+        return UniformType.of(self.storage, self.scales, self.zero_points, axis)
+
     def verify(self) -> None:
         scales, zero_points = self.scales, self.zero_points
-        require(self.storage in _STORAGE.values(), "the storage type must be i8, u8 or i32")
+        require(
+            self.storage in _STORAGE.values(), "the storage type must be i8, u8, i16, u16 or i32"
+        )
         require(len(scales) == len(zero_points), "each scale needs one zero point")
         require(self.axis is not None or len(scales) == 1, "several scales need an axis")
         require(np.all(np.isfinite(scales) & (scales > 0)), "scales must be positive and finite")
@@ -86,7 +108,7 @@ class UniformType(ParametrizedAttribute, TypeAttribute):
         with parser.in_angle_brackets():
             storage = parser.parse_identifier()
             if storage not in _STORAGE:
-                parser.raise_error("the storage type must be i8, u8 or i32")
+                parser.raise_error("the storage type must be i8, u8, i16, u16 or i32")
             parser.parse_punctuation(":")
             parser.parse_keyword("f32")
             axis = None

@@ -1,18 +1,33 @@
 """The base of ops whose result shape follows from their operands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from math import prod
 from typing import Self
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, result_def
 from xdsl.rewriter import Rewriter
 
-from .attributes import Shape, format_shape, require, shape_of
+from .attributes import Property, Shape, attribute_for, element_of, format_shape, require, shape_of
 
 TYPES = " attr-dict `:` functional-type(operands, results)"
 """The end of an assembly format."""
+
+
+MAX_ELEMENTS = 2**26
+"""Far more than the chip holds, and few enough for the interpreter's memory."""
+
+
+def require_size(shape: Shape) -> Shape:
+    require(min(shape, default=0) >= 0, f"the shape {format_shape(shape)} is dynamic or negative")
+    require(len(shape) <= 16, "a tensor has 16 axes at most")
+    require(
+        prod(max(size, 1) for size in shape) <= MAX_ELEMENTS,
+        f"a tensor of {format_shape(shape)} is past the limit of {MAX_ELEMENTS:,} elements",
+    )
+    return shape
 
 
 class ShapedOp(IRDLOperation, ABC):
@@ -24,23 +39,27 @@ class ShapedOp(IRDLOperation, ABC):
     def infer_shape(self) -> Shape:
         """Raises a `VerifyException` if the operands and properties don't fit together."""
 
+    def infer_element(self) -> Attribute:
+        """The usual element type of the result."""
+        return element_of(self.operands[0])
+
     @classmethod
     def infer(
         cls,
-        operands: Sequence[SSAValue | None],
-        element: Attribute,
-        properties: Mapping[str, Attribute | None] | None = None,
+        operands: Sequence[SSAValue | Sequence[SSAValue] | None],
+        element: Attribute | None = None,
+        **properties: Property,
     ) -> Self:
         """Builds the op with a result of the inferred shape."""
-        op = cls.build(
-            operands=operands, result_types=[TensorType(element, ())], properties=properties
-        )
-        Rewriter.replace_value_with_new_type(op.output, TensorType(element, op.infer_shape()))
+        attributes = {name: attribute_for(value) for name, value in properties.items()}
+        op = cls.build(operands=operands, result_types=[TensorType(i1, ())], properties=attributes)
+        type = TensorType(element or op.infer_element(), require_size(op.infer_shape()))
+        Rewriter.replace_value_with_new_type(op.output, type)
         return op
 
     def verify_(self) -> None:
         for value in (*self.operands, self.output):
-            require(min(shape_of(value), default=1) > 0, "shapes must be static and not empty")
+            require_size(shape_of(value))
         inferred = self.infer_shape()
         require(
             shape_of(self.output) == inferred,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .attributes import Shape, format_shape, require
+from .shaped import require_size
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Window:
         self.verify()
         require(len(shape) == 4, f"the input must be NHWC, not {format_shape(shape)}")
         padded = [shape[axis] + sum(self.pad_widths[axis]) for axis in (1, 2)]
+        require(min(shape) > 0, "the input is empty")
+        require_size((shape[0], *padded, shape[3]))
         require(
             all(size >= extent for size, extent in zip(padded, self.extent, strict=True)),
             f"the {format_shape(self.extent)} window exceeds the {format_shape(padded)} input",
@@ -63,3 +66,12 @@ class Window:
             "the padding must be narrower than the window",
         )
         return result
+
+    def spread_shape(self, shape: Sequence[int], channels: int) -> Shape:
+        """The least input from which the window gives a result of this height and width."""
+        self.verify()
+        require(
+            len(shape) == 4 and all(shape), f"the input must be NHWC, not {format_shape(shape)}"
+        )
+        height, width = ((shape[i + 1] - 1) * self.strides[i] + self.extent[i] for i in (0, 1))
+        return require_size((shape[0], height, width, channels))

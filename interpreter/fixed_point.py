@@ -72,13 +72,13 @@ NEWTON_START = _q(48 / 17, 2), _q(-32 / 17, 2)
 """The intercept and the slope of the line that first estimates a reciprocal."""
 
 
-def exp_of_negative(x: Array) -> Array:
-    """`exp(x)` in Q0, of `x <= 0` in Q5."""
-    quarter = _q(0.25, 5)
+def exp_of_negative(x: Array, integer_bits: int = 5) -> Array:
+    """`exp(x)` in Q0, of `x <= 0`."""
+    quarter = _q(0.25, integer_bits)
     fraction = (x & (quarter - 1)) - quarter
 
     # The part in [-1/4, 0) by four terms of the series around -1/8.
-    t = shift_left(fraction, 5) + _q(1 / 8)
+    t = shift_left(fraction, integer_bits) + _q(1 / 8)
     t2 = high_multiply(t, t)
     t3, t4 = high_multiply(t2, t), high_multiply(t2, t2)
     higher_terms = shift_right(high_multiply(shift_right(t4, 2) + t3, _q(1 / 3)) + t2, 1)
@@ -87,18 +87,52 @@ def exp_of_negative(x: Array) -> Array:
 
     # Each bit of the rest is one more factor.
     rest = fraction - x
-    for bit in range(7):
+    for bit in range(integer_bits + 2):
         scaled = high_multiply(result, _q(math.exp(-(2**bit) / 4)))
         result = np.where(rest & (quarter << bit), scaled, result)
     return np.where(x == 0, INT32_MAX, result)
 
 
-def reciprocal(x: Array) -> tuple[Array, Array]:
-    """Of `x >= 1` in Q12: the pair `(r, n)` with `1 / x = r / 2**n` and `r` in Q0."""
-    length = np.frexp(x)[1].astype(np.int64)
-    half = (x << (32 - length)) >> 1
+def inverse_of_half(half: Array) -> Array:
+    """`1 / half` in Q2, of `1/2 <= half <= 1` in Q0."""
     estimate = NEWTON_START[0] + high_multiply(half, NEWTON_START[1])
     for _ in range(3):
         error = _q(1, 2) - high_multiply(half, estimate)
         estimate = estimate + shift_left(high_multiply(estimate, error), 2)
-    return shift_left(estimate, 1), length - 20
+    return estimate
+
+
+def reciprocal(x: Array) -> tuple[Array, Array]:
+    """Of `x >= 1` in Q12: the pair `(r, n)` with `1 / x = r / 2**n` and `r` in Q0."""
+    length = np.frexp(x)[1].astype(np.int64)
+    return shift_left(inverse_of_half((x << (32 - length)) >> 1), 1), length - 20
+
+
+def _sigmoid_table() -> Array:
+    """At steps of 1/24, raised by half of what a chord falls short."""
+    below, at, above = (
+        2**16 / (1 + np.exp(-(np.arange(255) + half) / 24)) for half in (-0.5, 0, 0.5)
+    )
+    return np.append(np.rint(at + (at - (below + above) / 2) / 2), 2**16 - 1).astype(np.int64)
+
+
+SIGMOID_TABLE = _sigmoid_table()
+
+
+def _interpolate(x: Array, bits: int, beyond: int) -> Array:
+    index, part = np.divmod(np.abs(x), 1 << bits)
+    low, high = (SIGMOID_TABLE.take(index + step, mode="clip") for step in (0, 1))
+    return np.where(index < 255, (low << bits) + part * (high - low), beyond)
+
+
+def sigmoid16(x: Array) -> Array:
+    """In Q0.15, of `x` in Q3.12."""
+    above = _interpolate(3 * x, 9, 0x7FFF << 10)
+    return np.where(x >= 0, above + 2**9, 2**25 - above + 2**9 - 1) >> 10
+
+
+def tanh16(x: Array, shift: int = 0) -> Array:
+    """In Q0.15, of `x * 2**shift` in Q3.12."""
+    x = 3 * x << shift if shift >= 0 else 3 * x + (1 << -shift >> 1) >> -shift
+    above = _interpolate(x, 8, 0xFFFF << 8) - 2**23
+    return np.where(x >= 0, above + 2**7, 2**7 - 1 - above) >> 8

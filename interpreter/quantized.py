@@ -3,15 +3,15 @@ The constants that tflite-micro derives from an op's scales. The interpreter and
 both take them from here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from ..dialects import tf
-from ..dialects.attributes import Array, element_of, node_name, shape_of
+from ..dialects.attributes import Array, element_of, require, shape_of
 from ..dialects.quant import UniformType
-from ..errors import GapforgeError
 from .fixed_point import INT32_MAX, Multiplier, exp_of_negative, high_multiply
 
 _ADD_HEADROOM = 20
@@ -21,6 +21,17 @@ def quantization(value: SSAValue) -> UniformType:
     element = element_of(value)
     assert isinstance(element, UniformType), "callers have checked the element type"
     return element
+
+
+def centred(value: SSAValue, stored: Array) -> Array:
+    """Less the zero point, which may vary along the last axis."""
+    zero_points = quantization(value).zero_points
+    return stored - (zero_points if len(zero_points) > 1 else zero_points[0])
+
+
+def is_legacy(op: tf.TFOp) -> bool:
+    """tflite-micro has no uint8, so such an op computes as in LiteRT."""
+    return quantization(op.output).limits[0] == 0
 
 
 def activation_limits(activation: tf.Activation, type: UniformType) -> tuple[int, int]:
@@ -48,56 +59,77 @@ class Requantization:
         return np.clip(self.multiplier.apply(sums) + self.zero_point, self.low, self.high)
 
 
-def _requantization(op: tf.TFOp, real: Array | float, activation: tf.Activation) -> Requantization:
-    if not np.all(np.asarray(real) < 2**30):
-        raise GapforgeError(f"node {node_name(op)!r}: its scales give a factor of 2^30 or more")
+def requantization(
+    op: tf.TFOp, real: Array | float, activation: tf.Activation | None = None
+) -> Requantization:
+    """To the op's result, within its fused activation or the given one."""
+    require(np.all(np.abs(real) < 2**30), "its scales give a factor of 2^30 or more")
+    fused = op.activation.data if isinstance(op, tf.ActivatedOp) else tf.Activation.NONE
     result = quantization(op.output)
-    limits = activation_limits(activation, result)
+    limits = activation_limits(activation or fused, result)
     return Requantization(Multiplier.of(real), result.zero_point, *limits)
+
+
+def _single(x: Array | float) -> Array:
+    """Rounded to float32, as TFLite does in some places and not in others."""
+    with np.errstate(over="ignore"):
+        return np.asarray(x, np.float32).astype(np.float64)
 
 
 def weighted_requantization(op: tf.WeightedOp) -> Requantization:
     """Has one multiplier for each output channel."""
     input, weights = quantization(op.input), quantization(op.weights)
     product = input.scale * weights.scales.astype(np.float64)
-    if isinstance(op, tf.FullyConnectedOp) and len(product) == 1:
-        # This one case rounds the product to float32 before the division.
-        product = product.astype(np.float32).astype(np.float64)
+    if is_legacy(op) or (isinstance(op, tf.FullyConnectedOp) and len(product) == 1):
+        product = _single(product)
     real = np.broadcast_to(product / quantization(op.output).scale, shape_of(op.weights)[-1])
-    return _requantization(op, real, op.activation.data)
+    return requantization(op, real)
 
 
-def add_terms(op: tf.AddV2Op, operand: SSAValue, stored: Array) -> Array:
+def product_requantization(op: tf.MulOp | tf.MatMulOp) -> Requantization:
+    product = quantization(op.lhs).scale * quantization(op.rhs).scale
+    if isinstance(op, tf.MatMulOp) or is_legacy(op):
+        product = _single(product)
+    real = product / quantization(op.output).scale
+    return requantization(op, _single(real) if is_legacy(op) else real)
+
+
+def add_terms(op: tf.AddV2Op | tf.SubOp, index: int, stored: Array) -> Array:
     """What stored values of one operand contribute to the sum."""
-    type = quantization(operand)
-    multiplier = Multiplier.of(type.scale / _add_scale(op))
-    return multiplier.apply((stored - type.zero_point) << _ADD_HEADROOM)
+    operand = op.operands[index]
+    multiplier = _add_ratio(op, quantization(operand).scale / _add_scale(op))
+    terms = Multiplier.of(multiplier).apply(centred(operand, stored) << _ADD_HEADROOM)
+    return -terms if index and isinstance(op, tf.SubOp) else terms
 
 
-def add_requantization(op: tf.AddV2Op) -> Requantization:
+def add_requantization(op: tf.AddV2Op | tf.SubOp) -> Requantization:
     real = _add_scale(op) / (2**_ADD_HEADROOM * quantization(op.output).scale)
-    return _requantization(op, real, op.activation.data)
+    return requantization(op, _add_ratio(op, real))
 
 
-def _add_scale(op: tf.AddV2Op) -> float:
+def _add_scale(op: tf.ArithmeticOp) -> float:
     return 2 * max(quantization(op.lhs).scale, quantization(op.rhs).scale)
 
 
-def activate(op: tf.ActivationOp, stored: Array) -> Array:
-    """The stored results of an activation that stands alone."""
-    input = quantization(op.input)
-    if isinstance(op, tf.Relu6Op):
-        return np.clip(stored, *activation_limits(op.KIND, input))
-    with np.errstate(over="ignore"):
-        real = float(input.scales[0] / quantization(op.output).scales[0])
-    return _requantization(op, real, op.KIND).apply(stored - input.zero_point)
+def _add_ratio(op: tf.ArithmeticOp, ratio: float) -> Array | float:
+    return _single(ratio) if isinstance(op, tf.SubOp) and not is_legacy(op) else ratio
+
+
+def reduction_requantization(op: tf.MeanOp | tf.SumOp) -> Requantization:
+    """A mean divides the multiplier, not the sum."""
+    plain = requantization(op, quantization(op.input).scale / quantization(op.output).scale)
+    if isinstance(op, tf.SumOp):
+        return plain
+    count = max(prod(shape_of(op.input)[axis] for axis in op.reduced), 1)
+    mantissa, exponent = plain.multiplier.mantissa, plain.multiplier.exponent
+    shift = np.minimum(count.bit_length() - 1, 31 + exponent)
+    return replace(plain, multiplier=Multiplier((mantissa << shift) // count, exponent - shift))
 
 
 def softmax_exponentials(op: tf.SoftmaxOp) -> Array:
     """`exp(-beta * scale * d)` in Q0, for each distance `d` from a row's maximum."""
     real = min(op.beta.value.data * quantization(op.input).scale * 2**26, INT32_MAX)
-    if real <= 1:
-        raise GapforgeError(f"node {node_name(op)!r}: its input scale is too small for softmax")
+    require(real > 1, "its input scale is too small for softmax")
     multiplier = Multiplier.of(real)
     distances = np.arange(256)
     counts = distances <= (31 << 26) >> multiplier.left

@@ -15,6 +15,7 @@ from xdsl.universe import Universe
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
 from ..errors import GapforgeError
+from ..frontends import READERS
 from ..frontends.graph import ImportOptions
 
 _universe = cache(Universe.get_multiverse)
@@ -51,12 +52,6 @@ def _shortened(message: str) -> str:
     return "\n".join(lines).strip()
 
 
-def _read_tflite(path: Path, options: ImportOptions) -> ModuleOp:
-    from ..frontends.tflite import import_tflite
-
-    return import_tflite(path.read_bytes(), options)
-
-
 def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
     if options.input_shapes or options.input_nodes or options.output_nodes:
         raise GapforgeError("an .mlir file has its shapes, inputs and outputs fixed")
@@ -64,21 +59,21 @@ def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
 
 
 _READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {
-    ".tflite": _read_tflite,
+    **READERS,
     ".mlir": _read_mlir,
 }
 
 
 def is_model(path: Path) -> bool:
-    return path.suffix.lower() in _READERS
+    return path.is_dir() or path.suffix.lower() in _READERS
 
 
 def read_model(name: str | PathLike[str], options: ImportOptions) -> ModuleOp:
     path = Path(name)
     with diagnosed():
         path.stat()
-        if (reader := _READERS.get(path.suffix.lower())) is None:
-            raise GapforgeError(f"{path}: a model's name must end in {' or '.join(_READERS)}")
+        if (reader := _READERS.get(".pb" if path.is_dir() else path.suffix.lower())) is None:
+            raise GapforgeError(f"{path}: a model's name must end in {', '.join(_READERS)}")
         module = reader(path, options)
         module.verify()
     return module

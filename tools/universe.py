@@ -37,6 +37,9 @@ UNIVERSE = Universe(
             "xpulp-check-registers": "passes.registers:CheckRegistersPass",
         }
     ),
-    all_frontends=_lazy({"tflite": "frontends.tflite:TFLiteFrontend"}),
+    all_frontends={
+        name: lambda name=name: import_module("gapforge.frontends").xdsl_frontend(f".{name}")
+        for name in ("tflite", "onnx", "pb", "pbtxt", "keras", "h5", "hdf5")
+    },
     all_targets=_lazy({"gap8-c": "backends.sources:CTarget"}),
 )

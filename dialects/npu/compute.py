@@ -41,6 +41,7 @@ class ComputeOp(ShapedOp, ABC):
     def verify_(self) -> None:
         for value in (*self.operands, self.output):
             require(element_of(value) == i8 and shape_of(value), "expected i8 with an axis or more")
+            require(all(shape_of(value)), "the chip takes no empty tensor")
         super().verify_()
 
 

@@ -1,96 +1,166 @@
-"""Elementwise ops and activations."""
+"""Elementwise ops on several tensors, which are broadcast as in NumPy."""
 
 from abc import ABC
-from itertools import zip_longest
-from math import isfinite
 from typing import ClassVar
 
-from xdsl.dialects.builtin import Float32Type, FloatAttr, TensorType, f32
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def
+from xdsl.dialects.builtin import TensorType, i1
+from xdsl.ir import Attribute
+from xdsl.irdl import irdl_op_definition, operand_def
 
-from ..attributes import Shape, element_of, format_shape, require, shape_of
-from ..quant import UniformType
+from ..attributes import Shape, broadcast, element_of, shape_of
 from ..shaped import TYPES
-from .base import ACTIVATION, ActivatedOp, Activation, TFOp, require_like_activations
+from .base import ACTIVATION, ActivatedOp, TFOp, require_alike
 
 
-@irdl_op_definition
-class AddV2Op(ActivatedOp):
-    """The sum of two tensors, broadcast as in NumPy."""
+class BroadcastOp(TFOp, ABC):
+    def infer_shape(self) -> Shape:
+        return broadcast(*map(shape_of, self.operands))
 
-    name = "tf.AddV2"
+
+class BinaryOp(BroadcastOp, ABC):
+    KINDS: ClassVar[str] = "iufq"
+    """Of the elements that it takes, as `kind_of` names them."""
 
     lhs = operand_def(TensorType)
     rhs = operand_def(TensorType)
 
+    assembly_format = "$lhs `,` $rhs" + TYPES
+
+    def verify_elements(self) -> None:
+        require_alike(self.KINDS, self.lhs, self.rhs, self.output)
+
+
+class ArithmeticOp(BinaryOp, ActivatedOp, ABC):
     assembly_format = "$lhs `,` $rhs" + ACTIVATION + TYPES
 
-    def infer_shape(self) -> Shape:
-        lhs, rhs = shape_of(self.lhs), shape_of(self.rhs)
-        pairs = list(zip_longest(lhs[::-1], rhs[::-1], fillvalue=1))[::-1]
-        require(
-            all(a == b or 1 in (a, b) for a, b in pairs),
-            f"{format_shape(lhs)} and {format_shape(rhs)} don't broadcast",
-        )
-        return tuple(max(pair) for pair in pairs)
+
+class ComparisonOp(BinaryOp, ABC):
+    KINDS: ClassVar[str] = "biufq"
+
+    def infer_element(self) -> Attribute:
+        return i1
 
     def verify_elements(self) -> None:
-        require_like_activations(self.lhs, self.rhs, self.output)
-
-
-class UnaryOp(TFOp, ABC):
-    """An op that keeps its input's shape, and may change its scale."""
-
-    input = operand_def(TensorType)
-
-    def infer_shape(self) -> Shape:
-        return shape_of(self.input)
-
-    def verify_elements(self) -> None:
-        require_like_activations(self.input, self.output)
-
-
-class ActivationOp(UnaryOp, ABC):
-    """An activation that an `ActivatedOp` can absorb."""
-
-    KIND: ClassVar[Activation]
-
-    assembly_format = "$input" + TYPES
+        require_alike(self.KINDS, self.lhs, self.rhs)
+        require_alike("b", self.output)
 
 
 @irdl_op_definition
-class ReluOp(ActivationOp):
-    """`max(x, 0)`."""
-
-    name = "tf.Relu"
-    KIND: ClassVar = Activation.RELU
+class AddV2Op(ArithmeticOp):
+    name = "tf.AddV2"
 
 
 @irdl_op_definition
-class Relu6Op(ActivationOp):
-    """`min(max(x, 0), 6)`. As in tflite-micro, a quantised one clamps and does not rescale."""
-
-    name = "tf.Relu6"
-    KIND: ClassVar = Activation.RELU6
+class SubOp(ArithmeticOp):
+    name = "tf.Sub"
 
 
 @irdl_op_definition
-class SoftmaxOp(UnaryOp):
-    """`exp(beta * x)`, normalised along the last axis."""
+class MulOp(ArithmeticOp):
+    name = "tf.Mul"
 
-    name = "tf.Softmax"
 
-    beta = prop_def(FloatAttr[Float32Type], default_value=FloatAttr(1.0, f32))
+@irdl_op_definition
+class DivOp(ArithmeticOp):
+    """Integers are rounded towards zero."""
 
-    assembly_format = "$input (`beta` $beta^)?" + TYPES
+    name = "tf.Div"
+
+
+@irdl_op_definition
+class FloorDivOp(BinaryOp):
+    name = "tf.FloorDiv"
+
+
+@irdl_op_definition
+class FloorModOp(BinaryOp):
+    """The remainder, with the sign of `rhs`."""
+
+    name = "tf.FloorMod"
+
+
+@irdl_op_definition
+class PowOp(BinaryOp):
+    name = "tf.Pow"
+
+
+@irdl_op_definition
+class MaximumOp(BinaryOp):
+    name = "tf.Maximum"
+
+
+@irdl_op_definition
+class MinimumOp(BinaryOp):
+    name = "tf.Minimum"
+
+
+@irdl_op_definition
+class SquaredDifferenceOp(BinaryOp):
+    name = "tf.SquaredDifference"
+
+
+@irdl_op_definition
+class PReluOp(BinaryOp):
+    """`lhs` above zero, and `lhs * rhs` below."""
+
+    name = "tf.PRelu"
+
+
+@irdl_op_definition
+class LogicalAndOp(BinaryOp):
+    name = "tf.LogicalAnd"
+    KINDS: ClassVar = "b"
+
+
+@irdl_op_definition
+class LogicalOrOp(BinaryOp):
+    name = "tf.LogicalOr"
+    KINDS: ClassVar = "b"
+
+
+@irdl_op_definition
+class EqualOp(ComparisonOp):
+    name = "tf.Equal"
+
+
+@irdl_op_definition
+class NotEqualOp(ComparisonOp):
+    name = "tf.NotEqual"
+
+
+@irdl_op_definition
+class LessOp(ComparisonOp):
+    name = "tf.Less"
+
+
+@irdl_op_definition
+class LessEqualOp(ComparisonOp):
+    name = "tf.LessEqual"
+
+
+@irdl_op_definition
+class GreaterOp(ComparisonOp):
+    name = "tf.Greater"
+
+
+@irdl_op_definition
+class GreaterEqualOp(ComparisonOp):
+    name = "tf.GreaterEqual"
+
+
+@irdl_op_definition
+class SelectV2Op(BroadcastOp):
+    name = "tf.SelectV2"
+
+    condition = operand_def(TensorType)
+    if_true = operand_def(TensorType)
+    if_false = operand_def(TensorType)
+
+    assembly_format = "$condition `,` $if_true `,` $if_false" + TYPES
+
+    def infer_element(self) -> Attribute:
+        return element_of(self.if_true)
 
     def verify_elements(self) -> None:
-        super().verify_elements()
-        require(shape_of(self.input), "the input needs an axis")
-        beta = self.beta.value.data
-        require(isfinite(beta) and beta > 0, "beta must be positive and finite")
-        if isinstance(result := element_of(self.output), UniformType):
-            require(
-                result.scale == 1 / 256 and result.zero_point == result.limits[0],
-                "a quantised result must have scale 1/256 and the lowest zero point",
-            )
+        require_alike("b", self.condition)
+        require_alike("biufq", self.if_true, self.if_false, self.output)

@@ -68,16 +68,12 @@ class TFOp(ShapedOp, ABC):
 
     def verify_elements(self) -> None:
         """By default the op keeps stored values as they are, so it can't move the zero point."""
-        before, after = element_of(self.operands[0]), element_of(self.output)
-        if isinstance(before, UniformType) and isinstance(after, UniformType):
-            # Converters leave such scales a rounding error apart, and TFLite accepts this much.
-            alike = (
-                (before.storage, before.zero_point) == (after.storage, after.zero_point)
-                and before.axis is after.axis is None
-                and abs(before.scale - after.scale) <= 1e-6
-            )
-        else:
-            alike = before == after
+        self.require_unchanged(self.operands[0])
+
+    def require_unchanged(self, operand: SSAValue) -> None:
+        before, after = element_of(operand), element_of(self.output)
+        alike = before.is_close_to(after) if isinstance(before, UniformType) else before == after
+        require(getattr(before, "axis", None) is None, "an activation has one scale")
         require(alike, "the input and the result must have one element type")
 
 
@@ -91,13 +87,25 @@ ACTIVATION = " (`then` $activation^)?"
 """The part of an assembly format that shows a fused activation."""
 
 
-def require_like_activations(*values: SSAValue) -> None:
-    """All are float, or all are quantised per tensor to one storage type."""
-    elements = [element_of(value) for value in values]
-    kinds = {(isinstance(e, UniformType), storage_dtype(e)) for e in elements}
-    require(len(kinds) == 1, "the input and the result must be stored alike")
-    for element in elements:
-        if isinstance(element, UniformType):
-            require(element.axis is None, "an activation has one scale")
-        else:
-            require(storage_dtype(element).kind == "f", "expected float or quantised elements")
+class MovementOp(TFOp, ABC):
+    """An op whose result is made of its first operand's elements, as they are stored."""
+
+
+def kind_of(value: SSAValue) -> str:
+    """NumPy's letter for the elements: b, i, u or f; or q for quantised ones."""
+    element = element_of(value)
+    return "q" if isinstance(element, UniformType) else storage_dtype(element).kind
+
+
+def require_alike(kinds: str, *values: SSAValue) -> None:
+    """All have one element type, of one of these kinds. Quantised ones may differ in scale."""
+    names = {"b": "boolean", "i": "integer", "u": "unsigned", "f": "float", "q": "quantised"}
+    for value in values:
+        element = element_of(value)
+        require(
+            kind_of(value) in kinds,
+            f"expected {' or '.join(names[kind] for kind in kinds)} elements, not {element}",
+        )
+        require(getattr(element, "axis", None) is None, "an activation has one scale")
+    stored = {(kind_of(value), storage_dtype(element_of(value))) for value in values}
+    require(len(stored) <= 1, "the operands and the result must be stored alike")

@@ -1,19 +1,19 @@
-"""Convolutions, fully connected layers and pools."""
+"""Convolutions and matrix products."""
 
 from abc import ABC, abstractmethod
 from math import prod
 from typing import ClassVar
 
-from xdsl.dialects.builtin import TensorType, f32, i32
+from xdsl.dialects.builtin import TensorType, i32
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, prop_def
 
-from ..attributes import Ints, Shape, element_of, format_shape, ints, require, shape_of
+from ..attributes import Ints, Shape, broadcast, element_of, format_shape, ints, require, shape_of
 from ..quant import UniformType
 from ..shaped import TYPES
 from ..windows import Window
-from .base import ACTIVATION, ActivatedOp, require_like_activations
+from .base import ACTIVATION, ActivatedOp, require_alike
 
-_GEOMETRY = " (`strides` $strides^)? (`padding` $padding^)?"
+GEOMETRY = " (`strides` $strides^)? (`padding` $padding^)?"
 _WEIGHTED = "$input `,` $weights (`,` $bias^)?"
 
 
@@ -49,9 +49,9 @@ class WeightedOp(ActivatedOp, ABC):
         return self.product_shape(shape_of(self.input), weights)
 
     def verify_elements(self) -> None:
-        require_like_activations(self.input, self.output)
+        require_alike("fq", self.input, self.output)
         input, weights = element_of(self.input), element_of(self.weights)
-        bias = f32
+        bias = input
         if isinstance(input, UniformType):
             bias = i32
             require(
@@ -74,7 +74,7 @@ class ConvolutionOp(WeightedOp, ABC):
     dilations = prop_def(Ints, default_value=ints((1, 1)))
     padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
 
-    assembly_format = _WEIGHTED + _GEOMETRY + " (`dilations` $dilations^)?" + ACTIVATION + TYPES
+    assembly_format = _WEIGHTED + GEOMETRY + " (`dilations` $dilations^)?" + ACTIVATION + TYPES
 
     @property
     def window(self) -> Window:
@@ -87,11 +87,7 @@ class ConvolutionOp(WeightedOp, ABC):
 
     def product_shape(self, input: Shape, weights: Shape) -> Shape:
         shape = self.window.output_shape(input, weights[3])
-        groups, rest = divmod(input[3], weights[2])
-        require(
-            groups and not rest and weights[3] % groups == 0,
-            f"weights of {format_shape(weights)} don't fit an input of {input[3]} channels",
-        )
+        _require_groups(input, weights)
         return shape
 
 
@@ -133,39 +129,75 @@ class FullyConnectedOp(WeightedOp):
         return (*input[:-1], weights[1])
 
 
-class PoolOp(ActivatedOp, ABC):
-    """The padding is (top, bottom, left, right). It takes no part in the result."""
+@irdl_op_definition
+class Conv2DTransposeOp(WeightedOp):
+    """
+    Spreads each pixel, times the weights, over the result. `crops` are the rows and columns (top,
+    bottom, left, right) to take off that; a negative one adds some. With `groups`, the weights have
+    the input channels of one group, as a convolution's do.
+    """
 
-    input = operand_def(TensorType)
-    ksize = prop_def(Ints)
+    name = "tf.Conv2DTranspose"
+    WEIGHTS: ClassVar = ConvolutionOp.WEIGHTS
+
     strides = prop_def(Ints, default_value=ints((1, 1)))
-    padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
+    dilations = prop_def(Ints, default_value=ints((1, 1)))
+    crops = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
 
-    assembly_format = "$input `ksize` $ksize" + _GEOMETRY + ACTIVATION + TYPES
+    assembly_format = (
+        _WEIGHTED
+        + " (`strides` $strides^)? (`crops` $crops^)? (`dilations` $dilations^)?"
+        + ACTIVATION
+        + TYPES
+    )
 
     @property
     def window(self) -> Window:
         return Window(
-            self.ksize.get_values(), self.strides.get_values(), padding=self.padding.get_values()
+            shape_of(self.weights)[:2], self.strides.get_values(), self.dilations.get_values()
         )
 
+    @property
+    def macs(self) -> int:
+        return prod(shape_of(self.input)[:3]) * prod(shape_of(self.weights))
+
+    def product_shape(self, input: Shape, weights: Shape) -> Shape:
+        spread, crops = self.window.spread_shape(input, weights[3]), self.crops.get_values()
+        _require_groups(input, weights)
+        require(len(crops) == 4, "the crops must be four numbers")
+        return spread[0], spread[1] - sum(crops[:2]), spread[2] - sum(crops[2:]), spread[3]
+
+
+@irdl_op_definition
+class MatMulOp(ActivatedOp):
+    """A product of matrices in the last two axes. The axes before them are broadcast."""
+
+    name = "tf.MatMul"
+
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+
+    assembly_format = "$lhs `,` $rhs" + ACTIVATION + TYPES
+
+    @property
+    def macs(self) -> int:
+        return prod(shape_of(self.output)) * shape_of(self.lhs)[-1]
+
     def infer_shape(self) -> Shape:
-        return self.window.pooled_shape(shape_of(self.input))
+        lhs, rhs = shape_of(self.lhs), shape_of(self.rhs)
+        require(
+            min(len(lhs), len(rhs)) >= 2 and lhs[-1] == rhs[-2],
+            f"{format_shape(lhs)} can't be multiplied by {format_shape(rhs)}",
+        )
+        return *broadcast(lhs[:-2], rhs[:-2]), lhs[-2], rhs[-1]
 
     def verify_elements(self) -> None:
-        super().verify_elements()
-        require_like_activations(self.input)
+        require_alike("iufq", self.lhs, self.rhs, self.output)
 
 
-@irdl_op_definition
-class AvgPoolOp(PoolOp):
-    """The mean of each window."""
-
-    name = "tf.AvgPool"
-
-
-@irdl_op_definition
-class MaxPoolOp(PoolOp):
-    """The maximum of each window."""
-
-    name = "tf.MaxPool"
+def _require_groups(input: Shape, weights: Shape) -> None:
+    groups, rest = divmod(input[3], weights[2])
+    require(
+        groups and not rest and weights[3] % groups == 0,
+        f"weights of {format_shape(weights)} don't fit an input of {input[3]} channels",
+    )

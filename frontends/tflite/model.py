@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from math import prod
 from typing import Any
@@ -9,17 +10,19 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
-from xdsl.utils.exceptions import VerifyException
 
 from ...dialects.attributes import Array, Shape, element_for, require
 from ...dialects.quant import UniformType
+from ...dialects.shaped import require_size
 from ...errors import GapforgeError
+from ..graph import SourceNode
 
 schema: Any = import_module("ai_edge_litert.schema_py_generated")
 
-_DTYPES = {"FLOAT32": "<f4", "INT8": "i1", "INT32": "<i4", "INT64": "<i8"}
+_TYPES = "BOOL", "FLOAT16", "FLOAT32", "FLOAT64", "INT8", "INT16", "INT32", "INT64", "UINT8"
 
 
+@cache
 def enum_name(enum: Any, value: int) -> str:
     names = (name for name in dir(enum) if name.isupper() and getattr(enum, name) == value)
     return next(names, f"number {value}")
@@ -36,61 +39,54 @@ class Tensor:
     scales: Array
     zero_points: Array
     axis: int
-    is_plain: bool
-    """Neither sparse nor state."""
+    is_sparse: bool
+    is_state: bool
+
+    def __str__(self) -> str:
+        return self.name
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        if self.type_name not in _DTYPES:
-            raise VerifyException(f"{self.type_name.lower()} tensors are not supported")
-        return np.dtype(_DTYPES[self.type_name])
+        require(self.type_name in _TYPES, f"{self.type_name.lower()} tensors are not supported")
+        return np.dtype(self.type_name.lower())
 
     def element(self, axis: int | None = None) -> Attribute:
-        """`axis` is where the scales lie in the imported tensor, if it may have several."""
+        """`axis` is where the scales lie in the imported tensor, if that is not as in the file."""
         storage = element_for(self.dtype)
-        if not isinstance(storage, IntegerType) or self.dtype.itemsize != 1:
+        # The scale of a bias follows from its layer's, and some files give plain numbers one.
+        if not isinstance(storage, IntegerType) or self.dtype.itemsize > 2 or not self.scales.any():
             return storage
-        require(len(self.scales), f"the int8 tensor {self.name!r} has no scale")
-        require(axis is not None or len(self.scales) == 1, f"{self.name!r} has several scales")
         zero_points = self.zero_points
         if len(zero_points) == 1:
             zero_points = np.repeat(zero_points, len(self.scales))
-        axis = axis if len(self.scales) > 1 else None
+        axis = None if len(self.scales) == 1 else self.axis if axis is None else axis
         return UniformType.of(storage, self.scales, zero_points, axis)
 
     def values(self) -> Array:
-        require(self.is_plain, f"{self.name!r} is sparse or holds state, which is not supported")
-        require(self.data, f"{self.name!r} must be a constant")
+        """State starts at zero."""
+        require(not self.is_sparse, f"{self.name!r} is sparse, which is not supported")
+        if self.is_state:
+            zero = self.zero_points[0] if self.dtype.kind != "f" else 0
+            return np.full(require_size(self.shape), zero, self.dtype)
         require(
-            min(self.shape, default=1) > 0
-            and len(self.data) == prod(self.shape) * self.dtype.itemsize,
-            f"the data of {self.name!r} does not match its shape",
+            len(self.data) == prod(require_size(self.shape)) * self.dtype.itemsize,
+            f"{self.name!r} is no input, and its data does not match its shape",
         )
         return np.frombuffer(self.data, self.dtype).reshape(self.shape)
 
 
 @dataclass(frozen=True)
-class Operator:
-    kind: str
-    inputs: list[Tensor | None]
-    outputs: list[Tensor]
-    options: Any
+class Graph:
+    """A node's details are its options. It has no name, so it goes by that of its first output."""
 
-    @property
-    def name(self) -> str:
-        """TFLite's operators have no names, so one goes by that of its first output."""
-        return self.outputs[0].name
-
-
-@dataclass(frozen=True)
-class Model:
     tensors: list[Tensor]
-    operators: list[Operator]
+    nodes: list[SourceNode]
     inputs: list[Tensor]
     outputs: list[Tensor]
 
 
-def read_model(data: bytes) -> Model:
+def read_model(data: bytes) -> list[Graph]:
+    """The main graph, and then the bodies of its control flow."""
     if data[4:8] != b"TFL3":
         raise GapforgeError("this is not a TFLite model: it lacks the TFL3 identifier")
     try:
@@ -107,17 +103,28 @@ def _ints(vector: Any) -> Shape:
     return tuple(map(int, _items(vector)))
 
 
-def _unpack(data: bytes) -> Model:
+def _unpack(data: bytes) -> list[Graph]:
     model = schema.ModelT.InitFromPackedBuf(data)
-    graph = model.subgraphs[0]
 
     def contents(buffer: Any) -> bytes:
         if buffer.offset > 1:
             return data[buffer.offset : buffer.offset + buffer.size]
         return b"" if buffer.data is None else bytes(buffer.data)
 
-    buffers = [contents(buffer) for buffer in model.buffers]
+    def kind(code: Any) -> str:
+        if code.customCode:
+            return f"CUSTOM {code.customCode.decode(errors='replace')!r}"
+        return enum_name(schema.BuiltinOperator, max(code.builtinCode, code.deprecatedBuiltinCode))
 
+    buffers, kinds = (
+        list(map(contents, model.buffers)),
+        list(map(kind, _items(model.operatorCodes))),
+    )
+    main, *others = (_graph(graph, buffers, kinds) for graph in model.subgraphs)
+    return [main, *others]
+
+
+def _graph(graph: Any, buffers: list[bytes], kinds: list[str]) -> Graph:
     def tensor(index: int, source: Any) -> Tensor:
         quantization = source.quantization or schema.QuantizationParametersT()
         return Tensor(
@@ -129,23 +136,22 @@ def _unpack(data: bytes) -> Model:
             scales=np.array(_items(quantization.scale), np.float32),
             zero_points=np.array(_items(quantization.zeroPoint) or [0], np.int64),
             axis=quantization.quantizedDimension,
-            is_plain=source.sparsity is None and not source.isVariable,
+            is_sparse=source.sparsity is not None,
+            is_state=bool(source.isVariable),
         )
 
-    tensors = {index: tensor(index, source) for index, source in enumerate(graph.tensors)}
+    tensors = {index: tensor(index, source) for index, source in enumerate(_items(graph.tensors))}
 
-    def operator(source: Any) -> Operator:
-        code = model.operatorCodes[source.opcodeIndex]
-        kind = enum_name(schema.BuiltinOperator, max(code.builtinCode, code.deprecatedBuiltinCode))
-        if code.customCode:
-            kind = f"CUSTOM {code.customCode.decode(errors='replace')!r}"
+    def node(source: Any) -> SourceNode:
+        kind = kinds[int(source.opcodeIndex)]
         inputs = [None if i == -1 else tensors[i] for i in _ints(source.inputs)]
         outputs = [tensors[i] for i in _ints(source.outputs)]
-        return Operator(kind, inputs, outputs, source.builtinOptions)
+        options = source.builtinOptions or source.builtinOptions2
+        return SourceNode(outputs[0].name if outputs else kind, kind, inputs, outputs, options)
 
-    return Model(
+    return Graph(
         list(tensors.values()),
-        [operator(source) for source in _items(graph.operators)],
+        list(map(node, _items(graph.operators))),
         [tensors[i] for i in _ints(graph.inputs)],
         [tensors[i] for i in _ints(graph.outputs)],
     )

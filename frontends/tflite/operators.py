@@ -1,129 +1,143 @@
 """The table from each TFLite operator to the `tf` ops that it stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from xdsl.dialects.builtin import FloatAttr, f32
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import f32
+from xdsl.ir import SSAValue
 
 from ...dialects import tf
-from ...dialects.attributes import Shape, element_of, ints, require, shape_of
-from ...dialects.quant import UniformType
-from ...dialects.windows import Window
-from .importer import Node
-from .model import enum_name, schema
+from ...dialects.attributes import element_of, require, shape_of
+from ...dialects.quant import storage_dtype
+from .. import common, idioms
+from ..common import COMMON
+from ..importer import Results, Value
+from . import layers
+from .node import TFLiteNode
 
-_ACTIVATIONS = {"RELU": tf.ReluOp, "RELU6": tf.Relu6Op}
-
-
-def _activate(node: Node, options: Any, value: SSAValue) -> SSAValue:
-    name = enum_name(schema.ActivationFunctionType, options.fusedActivationFunction)
-    if name == "NONE":
-        return value
-    require(name in _ACTIVATIONS, f"the fused activation {name} is not supported")
-    return node.add(_ACTIVATIONS[name], [value], element_of(value))
+_Rule: TypeAlias = Callable[[TFLiteNode], Results]
 
 
-def _reshape_to(node: Node, value: SSAValue, shape: Shape, element: Attribute) -> SSAValue:
-    require(shape, "a scalar result is not supported")
-    return node.add(tf.ReshapeOp, [value, node.constant(np.array(shape, np.int32))], element)
+def _arithmetic(kind: type[tf.ArithmeticOp], node: TFLiteNode) -> SSAValue:
+    return node.activate(common.elementwise(kind, node))
 
 
-def _geometry(
-    options: Any, input: SSAValue, size: Shape, dilations: Shape = (1, 1)
-) -> dict[str, Attribute]:
-    window = Window(size, (options.strideH, options.strideW), dilations)
-    mode = enum_name(schema.Padding, options.padding)
-    require(mode in ("SAME", "VALID"), f"the padding {mode} is unknown")
-    padding = window.same_padding(shape_of(input)) if mode == "SAME" else window.padding
-    return {"strides": ints(window.strides), "padding": ints(padding)}
+def _reshape(node: TFLiteNode) -> SSAValue:
+    """The result's stored shape decides, unless it is open or `--input-shape` made it wrong."""
+    x, shape = node.input(0), node.output.shape
+    is_open = -1 in node.output.signature[1:] or not shape
+    if is_open or prod(shape) != prod(shape_of(x)):
+        shape = (
+            node.ints(1, "shape")
+            if node.has(1)
+            else node.attribute("new_shape", node.output.signature)
+        )
+    return node.result(tf.ReshapeOp, x, node.indices(shape))
 
 
-def _weights_and_bias(node: Node, order: Shape) -> tuple[SSAValue, SSAValue | None]:
-    """`order` moves the axes of the weights so that the output channel comes last."""
-    tensor = node.tensor(1)
-    require(len(tensor.shape) == len(order), f"the weights must have {len(order)} axes")
+def _concatenation(node: TFLiteNode) -> SSAValue:
+    return node.activate(node.concat(node.operands(), node.attribute("axis", 0), node.element))
+
+
+def _dequantize(node: TFLiteNode) -> SSAValue:
+    x = node.input(0)
+    return node.cast(x, f32) if tf.kind_of(x) == "f" else node.result(tf.DequantizeOp, x)
+
+
+def _l2_normalize(node: TFLiteNode) -> SSAValue:
+    x = node.input(0)
+    norm = node.add(tf.SqrtOp, node.reduce(tf.SumOp, node.add(tf.SquareOp, x), [-1], keep=True))
+    return node.activate(node.add(tf.DivOp, x, node.add(tf.MaximumOp, norm, node.like(x, 1e-6))))
+
+
+def _while(node: TFLiteNode) -> Sequence[Value]:
+    parts = (partial(node.call, f"{part}_subgraph_index") for part in ("cond", "body"))
+    return idioms.unroll(node.operands(), *parts)
+
+
+def _if(node: TFLiteNode) -> Sequence[Value]:
+    branch = "then" if idioms.is_true(node.input(0), "condition") else "else"
+    return node.call(f"{branch}_subgraph_index", node.inputs[1:])
+
+
+def _exact_for(types: str, rule: _Rule, node: TFLiteNode) -> Results:
+    """Refuses quantised types for which the reference runtime's bits are not known."""
+    for x in node.inputs:
+        if isinstance(x, SSAValue) and tf.kind_of(x) == "q" and tf.constant_value(x) is None:
+            name = storage_dtype(element_of(x)).name
+            require(name in types.split(), f"it is not supported for quantised {name}")
     require(
-        len(tensor.scales) <= 1 or tensor.axis == order[-1],
-        "the weights' scales must lie along the output channels",
+        node.output.type_name != "INT16" or not node.output.scales.any(), "int16 is not supported"
     )
-    element = tensor.element(len(order) - 1)
-    if isinstance(element, UniformType):
-        require(not element.zero_points.any(), "int8 weights must have a zero point of 0")
-    weights = node.constant(tensor.values().transpose(order), element)
-    return weights, node.constant(node.tensor(2).values().ravel()) if node.has_input(2) else None
+    return rule(node)
 
 
-def _convolution(kind: type[tf.ConvolutionOp], table: Any, order: Shape, node: Node) -> SSAValue:
-    options, input = node.options(table), node.input(0)
-    weights, bias = _weights_and_bias(node, order)
-    dilations = options.dilationHFactor, options.dilationWFactor
-    geometry = _geometry(options, input, shape_of(weights)[:2], dilations)
-    result = node.add(kind, [input, weights, bias], None, dilations=ints(dilations), **geometry)
-    return _activate(node, options, result)
+def _same_as(names: str) -> dict[str, _Rule]:
+    """A name is TensorFlow's in capitals, or is followed by TensorFlow's."""
+    by_capitals = {name.upper(): name for name in COMMON}
+    pairs = (entry.partition("=") for entry in names.split())
+    return {own: COMMON[other or by_capitals[own.replace("_", "")]] for own, _, other in pairs}
 
 
-def _fully_connected(node: Node) -> SSAValue:
-    options, input = node.options(schema.FullyConnectedOptionsT), node.input(0)
-    require(options.weightsFormat == 0, "shuffled weights are not supported")
-    weights, bias = _weights_and_bias(node, (1, 0))
-    if not options.keepNumDims and shape_of(input)[1:] != shape_of(weights)[:1]:
-        input = _reshape_to(node, input, (-1, shape_of(weights)[0]), element_of(input))
-    return _activate(node, options, node.add(tf.FullyConnectedOp, [input, weights, bias]))
-
-
-def _pool(kind: type[tf.PoolOp], node: Node) -> SSAValue:
-    options, input = node.options(schema.Pool2DOptionsT), node.input(0)
-    size = options.filterHeight, options.filterWidth
-    geometry = _geometry(options, input, size)
-    result = node.add(kind, [input], None, ksize=ints(size), **geometry)
-    return _activate(node, options, result)
-
-
-def _add(node: Node) -> SSAValue:
-    result = node.add(tf.AddV2Op, [node.input(0), node.input(1)])
-    return _activate(node, node.options(schema.AddOptionsT), result)
-
-
-def _reshape(node: Node) -> SSAValue:
-    """The result's stored shape decides, unless `--input-shape` changed the element count."""
-    input, shape = node.input(0), node.result.shape
-    if prod(shape) != prod(shape_of(input)):
-        if node.has_input(1):
-            shape = tuple(node.tensor(1).values().ravel().tolist())
-        else:
-            shape = node.result.signature
-    return _reshape_to(node, input, shape, node.result.element())
-
-
-def _pad(node: Node) -> SSAValue:
-    return node.add(tf.PadOp, [node.input(0), node.input(1)])
-
-
-def _softmax(node: Node) -> SSAValue:
-    beta = FloatAttr(node.options(schema.SoftmaxOptionsT).beta, f32)
-    return node.add(tf.SoftmaxOp, [node.input(0)], beta=beta)
-
-
-def _unary(kind: type[tf.TFOp], node: Node) -> SSAValue:
-    return node.add(kind, [node.input(0)])
-
-
-OPERATORS: dict[str, Callable[[Node], SSAValue]] = {
-    "ADD": _add,
-    "AVERAGE_POOL_2D": partial(_pool, tf.AvgPoolOp),
-    "CONV_2D": partial(_convolution, tf.Conv2DOp, schema.Conv2DOptionsT, (1, 2, 3, 0)),
-    "DEPTHWISE_CONV_2D": partial(
-        _convolution, tf.DepthwiseConv2dNativeOp, schema.DepthwiseConv2DOptionsT, (1, 2, 0, 3)
+_INT8_AND_UINT8: dict[str, _Rule] = {
+    **_same_as(
+        "ARG_MAX ARG_MIN BATCH_TO_SPACE_ND BROADCAST_TO DEPTH_TO_SPACE EXPAND_DIMS FILL "
+        "LEAKY_RELU MEAN "
+        "LOGISTIC=Sigmoid MAXIMUM MINIMUM MIRROR_PAD PACK PAD PADV2 RANK REDUCE_MAX=Max "
+        "REDUCE_MIN=Min RELU RELU6 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR REVERSE_V2 SHAPE SLICE "
+        "SOFTMAX SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TANH TILE "
+        "TRANSPOSE UNPACK"
     ),
-    "FULLY_CONNECTED": _fully_connected,
-    "MAX_POOL_2D": partial(_pool, tf.MaxPoolOp),
-    "PAD": _pad,
-    "RELU": partial(_unary, tf.ReluOp),
-    "RELU6": partial(_unary, tf.Relu6Op),
+    "ADD": partial(_arithmetic, tf.AddV2Op),
+    "AVERAGE_POOL_2D": partial(layers.pool, tf.AvgPoolOp),
+    "CONCATENATION": _concatenation,
+    "CONV_2D": partial(layers.convolution, tf.Conv2DOp, (1, 2, 3, 0)),
+    "DEPTHWISE_CONV_2D": partial(layers.convolution, tf.DepthwiseConv2dNativeOp, (1, 2, 0, 3)),
+    "DEQUANTIZE": _dequantize,
+    "FULLY_CONNECTED": layers.fully_connected,
+    "GATHER": lambda n: common.gather(n, n.attribute("axis", 0)),
+    "HARD_SWISH": lambda n: n.result(tf.HardSwishOp, n.input(0), slope=1 / 6, offset=3.0),
+    "IF": _if,
+    "MAX_POOL_2D": partial(layers.pool, tf.MaxPoolOp),
+    "MUL": partial(_arithmetic, tf.MulOp),
+    "QUANTIZE": partial(common.elementwise, tf.QuantizeOp),
     "RESHAPE": _reshape,
-    "SOFTMAX": _softmax,
+    "STABLEHLO_COMPOSITE": lambda n: n.call("decomposition_subgraph_index", n.inputs),
+    "SUB": partial(_arithmetic, tf.SubOp),
+    "TRANSPOSE_CONV": layers.transposed_convolution,
+    "WHILE": _while,
+}
+
+_INT8: dict[str, _Rule] = {
+    **_same_as("ABS ELU EXP LOG RSQRT SQUARED_DIFFERENCE SUM"),
+    "BATCH_MATMUL": layers.batch_matmul,
+    "GELU": lambda n: n.result(tf.GeluOp, n.input(0), approximate=bool(n.attribute("approximate"))),
+    "PRELU": partial(common.elementwise, tf.PReluOp),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": layers.lstm,
+}
+
+_PLAIN: dict[str, _Rule] = {
+    **_same_as(
+        "ADD_N CAST CEIL COS EQUAL FLOOR FLOOR_DIV FLOOR_MOD GREATER GREATER_EQUAL LESS LESS_EQUAL "
+        "LOG_SOFTMAX LOGICAL_AND LOGICAL_NOT LOGICAL_OR NEG NOT_EQUAL POW RANGE REDUCE_ALL=All "
+        "REDUCE_ANY=Any REDUCE_PROD=Prod ROUND SELECT SELECT_V2 SIGN SIN SQRT SQUARE ZEROS_LIKE"
+    ),
+    "DIV": partial(_arithmetic, tf.DivOp),
+    "FAKE_QUANT": lambda n: common.fake_quantize(
+        n, *(np.array(n.attribute(e)) for e in ("min", "max"))
+    ),
+    "L2_NORMALIZATION": _l2_normalize,
+    "RELU_0_TO_1": lambda n: n.result(tf.ClipByValueOp, n.input(0), low=0.0, high=1.0),
+    "RELU_N1_TO_1": lambda n: n.result(tf.ClipByValueOp, n.input(0), low=-1.0, high=1.0),
+}
+
+QUANTIZED_TYPES = {"int8 uint8": _INT8_AND_UINT8, "int8": _INT8, "": _PLAIN}
+
+OPERATORS: dict[str, _Rule] = {
+    name: partial(_exact_for, types, rule)
+    for types, rules in QUANTIZED_TYPES.items()
+    for name, rule in rules.items()
 }

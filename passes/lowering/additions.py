@@ -17,7 +17,7 @@ _NUDGES = sorted(product(range(-2, 3), repeat=2), key=lambda pair: pair[0] ** 2 
 def lower_addition(op: tf.AddV2Op, lowering: Lowering) -> SSAValue:
     rank = max(len(shape_of(op.output)), 1)
     lhs, rhs = (lowering.operand(x, ((1,) * rank + shape_of(x))[-rank:]) for x in op.operands)
-    tables = [add_terms(op, operand, BYTES) for operand in op.operands]
+    tables = [add_terms(op, index, BYTES) for index in (0, 1)]
     requantization = add_requantization(op)
     limits = requantization.low, requantization.high
     results = requantization.apply(tables[0][:, None] + tables[1])

@@ -1,15 +1,15 @@
 """What the lowering of one `tf` op works with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from xdsl.builder import Builder
 from xdsl.dialects.builtin import SymbolRefAttr, TensorType, i8
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, Shape, integer, ints, shape_of
+from ...dialects.attributes import Array, Property, Shape, integer, ints, shape_of
 
 BYTES = np.arange(256).astype(np.int8).astype(np.int64)
 """The stored values in the order of a table, whose index is the unsigned byte."""
@@ -38,10 +38,9 @@ class Lowering:
         return self.builder.insert(npu.ReshapeOp(value, TensorType(i8, shape))).output
 
     def compute(
-        self, kind: type[npu.ComputeOp], *operands: SSAValue, **properties: Attribute | None
+        self, kind: type[npu.ComputeOp], *operands: SSAValue, **properties: Property
     ) -> SSAValue:
-        named: Mapping[str, Attribute | None] = {"layer": self.layer, **properties}
-        return self.builder.insert(kind.infer(operands, i8, named)).output
+        return self.builder.insert(kind.infer(operands, i8, layer=self.layer, **properties)).output
 
     def copy(self, value: SSAValue, widths: Sequence[Sequence[int]], fill: int = 0) -> SSAValue:
         flat = ints(width for pair in widths for width in pair)

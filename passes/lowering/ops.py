@@ -2,13 +2,13 @@
 
 from functools import singledispatch
 
-import numpy as np
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
 from ...dialects.attributes import ints
-from ...interpreter import quantized
+from ...interpreter import evaluate_op, quantized
+from ...interpreter.meaning import quantize
 from .additions import lower_addition
 from .context import BYTES, Lowering
 from .products import lower_convolution, lower_fully_connected
@@ -25,32 +25,36 @@ lower.register(lower_fully_connected)
 
 
 @lower.register
-def _(op: tf.ReshapeOp, lowering: Lowering) -> SSAValue:
+def _(op: tf.ReshapeOp | tf.IdentityOp, lowering: Lowering) -> SSAValue:
     return lowering.operand(op.input)
 
 
 @lower.register
 def _(op: tf.PadOp, lowering: Lowering) -> SSAValue:
-    zero = quantized.quantization(op.output).zero_point
-    return lowering.copy(lowering.operand(op.input), op.widths or [(0, 0)], zero)
+    fill = quantize(op.output, op.value.value.data).item()
+    return lowering.copy(lowering.operand(op.input), op.widths or [(0, 0)], fill)
 
 
 @lower.register
 def _(op: tf.PoolOp, lowering: Lowering) -> SSAValue:
     limits = quantized.activation_limits(op.activation.data, quantized.quantization(op.output))
+    input, padding = lowering.operand(op.input), op.padding
+    if isinstance(op, tf.AvgPoolOp) and op.count_padding is not None:
+        zero = quantized.quantization(op.input).zero_point
+        input, padding = lowering.pad(input, op.window.pad_widths, zero), ints((0, 0, 0, 0))
     return lowering.compute(
         npu.AvgPoolOp if isinstance(op, tf.AvgPoolOp) else npu.MaxPoolOp,
-        lowering.operand(op.input),
+        input,
         ksize=op.ksize,
         strides=op.strides,
-        padding=op.padding,
+        padding=padding,
         limits=ints(limits),
     )
 
 
 @lower.register
-def _(op: tf.ActivationOp, lowering: Lowering) -> SSAValue:
-    table = quantized.activate(op, BYTES).astype(np.int8)
+def _(op: tf.PointwiseOp | tf.QuantizeOp, lowering: Lowering) -> SSAValue:
+    table = evaluate_op(op, [BYTES]).ravel()
     return lowering.compute(npu.LookUpOp, lowering.operand(op.input), lowering.constant(table))
 
 

@@ -1,0 +1,189 @@
+"""What elementwise ops, reductions and normalisations compute on plain numbers."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ..dialects import tf
+from ..dialects.attributes import Array, shape_of
+from .meaning import evaluate
+
+LIMITS = {
+    tf.Activation.NONE: (-np.inf, np.inf),
+    tf.Activation.RELU: (0, np.inf),
+    tf.Activation.RELU6: (0, 6),
+}
+
+
+def activate(op: tf.ActivatedOp, x: Array) -> Array:
+    return clip(x, *LIMITS[op.activation.data])
+
+
+def clip(x: Array, low: float, high: float) -> Array:
+    """An infinite limit leaves integers alone."""
+    x = x if low == -np.inf else np.maximum(x, low)
+    return x if high == np.inf else np.minimum(x, high)
+
+
+def sigmoid(x: Array) -> Array:
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def _erf(x: Array) -> Array:
+    return np.fromiter(map(math.erf, x.flat), np.float64, x.size).reshape(x.shape)
+
+
+def _divide(a: Array, b: Array | int) -> Array:
+    return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
+
+
+def _power(a: Array, b: Array) -> Array:
+    return (
+        a**b if a.dtype.kind == "f" else np.where(b < 0, (abs(a) == 1) * a ** (b % 2), a ** abs(b))
+    )
+
+
+def _extreme(x: Array, sign: int) -> Any:
+    """What no element passes, in the direction of `sign`."""
+    if x.dtype.kind == "f":
+        return sign * np.inf
+    return np.iinfo(x.dtype).max if sign > 0 else np.iinfo(x.dtype).min
+
+
+_ELEMENTWISE: dict[type[Operation], Callable[..., Array]] = {
+    tf.AbsOp: np.abs,
+    tf.AddV2Op: np.add,
+    tf.CeilOp: np.ceil,
+    tf.CosOp: np.cos,
+    tf.DivOp: _divide,
+    tf.EqualOp: np.equal,
+    tf.ErfOp: _erf,
+    tf.ExpOp: np.exp,
+    tf.FloorDivOp: np.floor_divide,
+    tf.FloorModOp: np.mod,
+    tf.FloorOp: np.floor,
+    tf.GreaterEqualOp: np.greater_equal,
+    tf.GreaterOp: np.greater,
+    tf.LessEqualOp: np.less_equal,
+    tf.LessOp: np.less,
+    tf.LogOp: np.log,
+    tf.LogicalAndOp: np.logical_and,
+    tf.LogicalNotOp: np.logical_not,
+    tf.LogicalOrOp: np.logical_or,
+    tf.MaximumOp: np.maximum,
+    tf.MinimumOp: np.minimum,
+    tf.MulOp: np.multiply,
+    tf.NegOp: np.negative,
+    tf.NotEqualOp: np.not_equal,
+    tf.PReluOp: lambda x, alpha: np.where(x < 0, x * alpha, x),
+    tf.PowOp: _power,
+    tf.ReciprocalOp: np.reciprocal,
+    tf.RoundOp: np.rint,
+    tf.RsqrtOp: lambda x: 1 / np.sqrt(x),
+    tf.SelectV2Op: np.where,
+    tf.SigmoidOp: sigmoid,
+    tf.SignOp: np.sign,
+    tf.SinOp: np.sin,
+    tf.SoftplusOp: lambda x: np.logaddexp(0, x),
+    tf.SqrtOp: np.sqrt,
+    tf.SquareOp: np.square,
+    tf.SquaredDifferenceOp: lambda a, b: np.square(a - b),
+    tf.SubOp: np.subtract,
+    tf.SwishOp: lambda x: x * sigmoid(x),
+    tf.TanhOp: np.tanh,
+}
+
+_REDUCTIONS: dict[type[Operation], Callable[[Array, tuple[int, ...]], Array]] = {
+    tf.AllOp: np.all,
+    tf.AnyOp: np.any,
+    tf.ArgMaxOp: lambda x, axes: x.argmax(axes[0]),
+    tf.ArgMinOp: lambda x, axes: x.argmin(axes[0]),
+    tf.MaxOp: lambda x, axes: x.max(axes, initial=_extreme(x, -1)),
+    tf.MeanOp: lambda x, axes: _divide(_sum(x, axes), math.prod(x.shape[axis] for axis in axes)),
+    tf.MinOp: lambda x, axes: x.min(axes, initial=_extreme(x, 1)),
+    tf.ProdOp: np.prod,
+    tf.SumOp: lambda x, axes: _sum(x, axes),
+}
+
+
+def _sum(x: Array, axes: tuple[int, ...]) -> Array:
+    return np.asarray(x.sum(axes, np.float64 if x.dtype.kind == "f" else None))
+
+
+@evaluate.register
+def _(op: tf.PointwiseOp | tf.BroadcastOp, *operands: Array) -> Array:
+    result = _ELEMENTWISE[type(op)](*operands)
+    return activate(op, result) if isinstance(op, tf.ActivatedOp) else result
+
+
+@evaluate.register
+def _(op: tf.ActivationOp, x: Array) -> Array:
+    return clip(x, *LIMITS[op.KIND])
+
+
+@evaluate.register
+def _(op: tf.ClipByValueOp, x: Array) -> Array:
+    return clip(x, op.low.value.data, op.high.value.data)
+
+
+@evaluate.register
+def _(op: tf.LeakyReluOp, x: Array) -> Array:
+    return np.where(x < 0, x * op.alpha.value.data, x)
+
+
+@evaluate.register
+def _(op: tf.EluOp, x: Array) -> Array:
+    return np.where(x < 0, np.expm1(x) * op.alpha.value.data, x)
+
+
+@evaluate.register
+def _(op: tf.RampOp, x: Array) -> Array:
+    ramp = np.clip(op.slope.value.data * (x + op.offset.value.data), 0, 1)
+    return x * ramp if isinstance(op, tf.HardSwishOp) else ramp
+
+
+@evaluate.register
+def _(op: tf.GeluOp, x: Array) -> Array:
+    if op.approximate is not None:
+        return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x.astype(float) ** 3))) / 2
+    return x * (1 + _erf(x.astype(float) / math.sqrt(2))) / 2
+
+
+def _log_softmax(x: Array) -> Array:
+    x = x.astype(float) - x.max(axis=-1, keepdims=True, initial=-np.inf)
+    return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
+
+
+@evaluate.register
+def _(op: tf.SoftmaxOp, x: Array) -> Array:
+    return np.exp(_log_softmax(op.beta.value.data * x))
+
+
+@evaluate.register
+def _(op: tf.LogSoftmaxOp, x: Array) -> Array:
+    return _log_softmax(x)
+
+
+@evaluate.register
+def _(op: tf.ReductionOp, x: Array, _axes: Array) -> Array:
+    return np.reshape(_REDUCTIONS[type(op)](x, op.reduced), shape_of(op.output))
+
+
+@evaluate.register
+def _(
+    op: tf.FusedBatchNormOp, x: Array, scale: Array, offset: Array, mean: Array, variance: Array
+) -> Array:
+    return (x - mean) * (scale / np.sqrt(variance.astype(float) + op.epsilon.value.data)) + offset
+
+
+@evaluate.register
+def _(op: tf.NormOp, x: Array, gamma: Array, beta: Array) -> Array:
+    axes, x = tuple(range(-gamma.ndim, 0)), x.astype(float)
+    if isinstance(op, tf.LayerNormOp):
+        x = x - x.mean(axes, keepdims=True)
+    return (
+        x / np.sqrt(np.square(x).mean(axes, keepdims=True) + op.epsilon.value.data) * gamma + beta
+    )

@@ -1,0 +1,124 @@
+"""
+What ops compute on stored integers, where TFLite has arithmetic of its own: tflite-micro's for
+int8, and that of LiteRT's reference kernels for uint8.
+"""
+
+import numpy as np
+
+from ..dialects import tf
+from ..dialects.attributes import Array, shape_of
+from ..dialects.quant import UniformType
+from . import quantized
+from .fixed_point import INT32_MAX, Multiplier, high_multiply, reciprocal, shift_right, wrap
+from .layers import blend, weighted_sums, window_maxima, window_sums
+from .meaning import evaluate, evaluate_quantized, quantize
+from .quantized import activation_limits, centred, quantization, requantization
+from .tables import pointwise
+
+evaluate_quantized.register(tf.PointwiseOp, pointwise)
+
+
+@evaluate_quantized.register
+def _(op: tf.QuantizeOp, x: Array) -> Array:
+    if tf.kind_of(op.input) == "f":
+        return quantize(op.output, x, op.ties.data)
+    real = quantization(op.input).scale / quantization(op.output).scale
+    return requantization(op, real).apply(centred(op.input, x))
+
+
+@evaluate_quantized.register
+def _(op: tf.WeightedOp, x: Array, weights: Array, bias: Array | int = 0) -> Array:
+    sums = weighted_sums(op, centred(op.input, x), centred(op.weights, weights))
+    return quantized.weighted_requantization(op).apply(wrap(sums.astype(np.int64) + bias))
+
+
+@evaluate_quantized.register
+def _(op: tf.MatMulOp, lhs: Array, rhs: Array) -> Array:
+    return quantized.product_requantization(op).apply(centred(op.lhs, lhs) @ centred(op.rhs, rhs))
+
+
+@evaluate_quantized.register
+def _(op: tf.MulOp, lhs: Array, rhs: Array) -> Array:
+    return quantized.product_requantization(op).apply(centred(op.lhs, lhs) * centred(op.rhs, rhs))
+
+
+@evaluate_quantized.register
+def _(op: tf.AddV2Op | tf.SubOp, lhs: Array, rhs: Array) -> Array:
+    sums = quantized.add_terms(op, 0, lhs) + quantized.add_terms(op, 1, rhs)
+    return quantized.add_requantization(op).apply(sums)
+
+
+@evaluate_quantized.register
+def _(op: tf.SquaredDifferenceOp, lhs: Array, rhs: Array) -> Array:
+    common = 2 * max(quantization(value).scale for value in op.operands)
+    a, b = (
+        Multiplier.of(quantization(value).scale / common).apply(centred(value, stored) << 7)
+        for value, stored in zip(op.operands, (lhs, rhs), strict=True)
+    )
+    return requantization(op, common**2 / 2**14 / quantization(op.output).scale).apply((a - b) ** 2)
+
+
+@evaluate_quantized.register
+def _(op: tf.PReluOp, x: Array, alpha: Array) -> Array:
+    input, slope, output = (quantization(value).scale for value in (*op.operands, op.output))
+    x = centred(op.lhs, x)
+    below = requantization(op, input * slope / output).apply(x * centred(op.rhs, alpha))
+    return np.where(x < 0, below, requantization(op, input / output).apply(x))
+
+
+@evaluate_quantized.register
+def _(op: tf.MeanOp | tf.SumOp, x: Array, _axes: Array) -> Array:
+    sums = centred(op.input, x).sum(op.reduced).reshape(shape_of(op.output))
+    return quantized.reduction_requantization(op).apply(sums)
+
+
+@evaluate_quantized.register
+def _(op: tf.AvgPoolOp, x: Array) -> Array:
+    sums, counts = window_sums(op, x, quantization(op.input).zero_point)
+    means = np.sign(sums) * ((np.abs(sums) + counts // 2) // counts)
+    return np.clip(means, *activation_limits(op.activation.data, quantization(op.output)))
+
+
+@evaluate_quantized.register
+def _(op: tf.MaxPoolOp, x: Array) -> Array:
+    limits = activation_limits(op.activation.data, quantization(op.output))
+    return np.clip(window_maxima(op, x), *limits)
+
+
+@evaluate_quantized.register
+def _(op: tf.SoftmaxOp, x: Array) -> Array:
+    powers = quantized.softmax_exponentials(op)[x.max(axis=-1, keepdims=True) - x]
+    sums = shift_right(powers, 12).sum(axis=-1, keepdims=True)
+    inverse, bits = reciprocal(np.minimum(sums, INT32_MAX))
+    shares = shift_right(high_multiply(powers, inverse), bits + 23)
+    return np.minimum(shares, 255) + quantization(op.output).zero_point
+
+
+@evaluate_quantized.register
+def _(op: tf.ResizeBilinearOp, x: Array) -> Array:
+    if quantized.is_legacy(op):
+        return np.floor(evaluate(op, x.astype(np.float32)) + 0.5)
+    for axis in 1, 2:
+        before, after = x.shape[axis], shape_of(op.output)[axis]
+        aligned = op.align_corners is not None and after > 1
+        step = (1024 * (before - aligned) + (after - aligned) // 2) // (after - aligned)
+        positions = np.arange(after) * step + (step // 2 - 512) * (
+            op.half_pixel_centers is not None
+        )
+        lower = np.maximum(positions, 0) // 1024
+        x = blend(x, axis, lower, (positions + 1023) // 1024, positions - 1024 * lower, 1024)
+    return shift_right(x, 20)
+
+
+@evaluate_quantized.register
+def _(op: tf.ConcatV2Op, *inputs: Array) -> Array:
+    def rescaled(type: UniformType, x: Array) -> Array:
+        if type == (result := quantization(op.output)) or not quantized.is_legacy(op):
+            return x
+        factor = type.scales[0] * (1 / result.scales[0])
+        steps = (x.astype(np.float32) * factor - type.zero_point * factor).astype(np.float64)
+        return np.clip(
+            np.trunc(steps + np.copysign(0.5, steps)) + result.zero_point, *result.limits
+        )
+
+    return evaluate(op, *map(rescaled, map(quantization, op.inputs), inputs))
