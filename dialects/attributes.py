@@ -37,7 +37,7 @@ Ints: TypeAlias = DenseArrayBase[I64]
 Real: TypeAlias = FloatAttr[Float32Type]
 Property: TypeAlias = Attribute | bool | int | float | Sequence[int] | None
 
-u8 = IntegerType(8, Signedness.UNSIGNED)
+u8, u16 = IntegerType(8, Signedness.UNSIGNED), IntegerType(16, Signedness.UNSIGNED)
 
 _ELEMENTS: dict[np.dtype[Any], IntegerType | AnyFloat] = {
     np.dtype(bool): i1,

@@ -11,13 +11,13 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from .attributes import dtype_for, element_for, require, u8
+from .attributes import dtype_for, require, u8, u16
 
 _STORAGE: dict[str, Attribute] = {
     "i8": i8,
     "u8": u8,
     "i16": i16,
-    "u16": element_for(np.dtype("<u2")),
+    "u16": u16,
     "i32": i32,
 }
 

@@ -14,12 +14,12 @@ from ..dialects.attributes import (
     Property,
     Shape,
     axis_in,
-    element_for,
     element_of,
     ints,
     require,
     shape_of,
     u8,
+    u16,
 )
 from ..dialects.quant import UniformType
 from ..dialects.windows import Window
@@ -52,7 +52,8 @@ def _shape(node: Node) -> SSAValue:
 
 def _strided_slice(node: Node) -> SSAValue:
     x, shape = node.input(0), shape_of(node.input(0))
-    entries = list(zip(*(node.ints(i, "bounds") for i in (1, 2, 3)), strict=True))
+    begins, ends, strides = (node.ints(index, "bounds") for index in (1, 2, 3))
+    entries = list(zip(begins, ends, strides, strict=True))
 
     def flagged(mask: str) -> set[int]:
         return {i for i in range(len(entries)) if node.attribute(f"{mask}_mask", 0) >> i & 1}
@@ -72,8 +73,8 @@ def _strided_slice(node: Node) -> SSAValue:
         elif index in new_axes:
             sizes.append(1)
         elif index in shrunk:
-            begin = 0 if index in flagged("begin") else range(shape[len(spans)])[begin]
-            spans.append(range(begin, begin + 1))
+            at = 0 if index in flagged("begin") else range(shape[len(spans)])[begin]
+            spans.append(range(at, at + 1))
         else:
             start, stop = (
                 None if index in flagged(m) else n for m, n in (("begin", begin), ("end", end))
@@ -180,7 +181,7 @@ def fake_quantize(node: Node, low: Array, high: Array) -> SSAValue:
     require(np.all(low < high), "its range is empty")
     scales = (high - low) / np.float32(most - least)
     zero_points = np.floor(np.clip(least - low / scales, least, most) + 0.5)
-    storage = u8 if bits <= 8 else element_for(np.dtype("<u2"))
+    storage = u8 if bits <= 8 else u16
     axis = len(shape_of(x)) - 1 if len(scales) > 1 else None
     type = UniformType.of(storage, scales, zero_points, axis)
     if (least, most) != type.limits:

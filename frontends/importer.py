@@ -50,7 +50,9 @@ class Node(TFBuilder, ABC):
     def __init__(self, importer: "Importer[Any]", source: SourceNode, values: Values):
         super().__init__(importer.builder, node_location(source.name))
         self.importer, self.source, self.values = importer, source, values
-        self.inputs = [None if key is None else values[key] for key in source.inputs]
+        self.inputs: list[Value | None] = [
+            None if key is None else values[key] for key in source.inputs
+        ]
 
     @abstractmethod
     def attribute(self, name: str, default: Any = None) -> Any:

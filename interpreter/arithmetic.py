@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,8 @@ def sigmoid(x: Array) -> Array:
     return np.exp(-np.logaddexp(0, -x))
 
 
-def _erf(x: Array) -> Array:
-    return np.fromiter(map(math.erf, x.flat), np.float64, x.size).reshape(x.shape)
+def _each(function: Callable[[float], float], x: Array) -> Array:
+    return np.fromiter(map(function, x.flat), x.dtype, x.size).reshape(x.shape)
 
 
 def _divide(a: Array, b: Array | int) -> Array:
@@ -53,47 +54,49 @@ def _extreme(x: Array, sign: int) -> Any:
     return np.iinfo(x.dtype).max if sign > 0 else np.iinfo(x.dtype).min
 
 
-_ELEMENTWISE: dict[type[Operation], Callable[..., Array]] = {
+_UNARY: dict[type[Operation], Callable[[Array], Array]] = {
     tf.AbsOp: np.abs,
-    tf.AddV2Op: np.add,
     tf.CeilOp: np.ceil,
     tf.CosOp: np.cos,
-    tf.DivOp: _divide,
-    tf.EqualOp: np.equal,
-    tf.ErfOp: _erf,
+    tf.ErfOp: partial(_each, math.erf),
     tf.ExpOp: np.exp,
-    tf.FloorDivOp: np.floor_divide,
-    tf.FloorModOp: np.mod,
     tf.FloorOp: np.floor,
-    tf.GreaterEqualOp: np.greater_equal,
-    tf.GreaterOp: np.greater,
-    tf.LessEqualOp: np.less_equal,
-    tf.LessOp: np.less,
     tf.LogOp: np.log,
-    tf.LogicalAndOp: np.logical_and,
     tf.LogicalNotOp: np.logical_not,
-    tf.LogicalOrOp: np.logical_or,
-    tf.MaximumOp: np.maximum,
-    tf.MinimumOp: np.minimum,
-    tf.MulOp: np.multiply,
     tf.NegOp: np.negative,
-    tf.NotEqualOp: np.not_equal,
-    tf.PReluOp: lambda x, alpha: np.where(x < 0, x * alpha, x),
-    tf.PowOp: _power,
     tf.ReciprocalOp: np.reciprocal,
     tf.RoundOp: np.rint,
     tf.RsqrtOp: lambda x: 1 / np.sqrt(x),
-    tf.SelectV2Op: np.where,
     tf.SigmoidOp: sigmoid,
     tf.SignOp: np.sign,
     tf.SinOp: np.sin,
     tf.SoftplusOp: lambda x: np.logaddexp(0, x),
     tf.SqrtOp: np.sqrt,
     tf.SquareOp: np.square,
-    tf.SquaredDifferenceOp: lambda a, b: np.square(a - b),
-    tf.SubOp: np.subtract,
     tf.SwishOp: lambda x: x * sigmoid(x),
     tf.TanhOp: np.tanh,
+}
+
+_BINARY: dict[type[Operation], Callable[[Array, Array], Array]] = {
+    tf.AddV2Op: np.add,
+    tf.DivOp: _divide,
+    tf.EqualOp: np.equal,
+    tf.FloorDivOp: np.floor_divide,
+    tf.FloorModOp: np.mod,
+    tf.GreaterEqualOp: np.greater_equal,
+    tf.GreaterOp: np.greater,
+    tf.LessEqualOp: np.less_equal,
+    tf.LessOp: np.less,
+    tf.LogicalAndOp: np.logical_and,
+    tf.LogicalOrOp: np.logical_or,
+    tf.MaximumOp: np.maximum,
+    tf.MinimumOp: np.minimum,
+    tf.MulOp: np.multiply,
+    tf.NotEqualOp: np.not_equal,
+    tf.PReluOp: lambda x, alpha: np.where(x < 0, x * alpha, x),
+    tf.PowOp: _power,
+    tf.SquaredDifferenceOp: lambda a, b: np.square(a - b),
+    tf.SubOp: np.subtract,
 }
 
 _REDUCTIONS: dict[type[Operation], Callable[[Array, tuple[int, ...]], Array]] = {
@@ -114,8 +117,18 @@ def _sum(x: Array, axes: tuple[int, ...]) -> Array:
 
 
 @evaluate.register
-def _(op: tf.PointwiseOp | tf.BroadcastOp, *operands: Array) -> Array:
-    result = _ELEMENTWISE[type(op)](*operands)
+def _(op: tf.PointwiseOp, x: Array) -> Array:
+    return _UNARY[type(op)](x)
+
+
+@evaluate.register
+def _(op: tf.SelectV2Op, condition: Array, if_true: Array, if_false: Array) -> Array:
+    return np.where(condition, if_true, if_false)
+
+
+@evaluate.register
+def _(op: tf.BinaryOp, lhs: Array, rhs: Array) -> Array:
+    result = _BINARY[type(op)](lhs, rhs)
     return activate(op, result) if isinstance(op, tf.ActivatedOp) else result
 
 
@@ -148,13 +161,13 @@ def _(op: tf.RampOp, x: Array) -> Array:
 @evaluate.register
 def _(op: tf.GeluOp, x: Array) -> Array:
     if op.approximate is not None:
-        return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x.astype(float) ** 3))) / 2
-    return x * (1 + _erf(x.astype(float) / math.sqrt(2))) / 2
+        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+    return x / 2 * _each(math.erfc, x * -math.sqrt(0.5))
 
 
 def _log_softmax(x: Array) -> Array:
     x = x.astype(float) - x.max(axis=-1, keepdims=True, initial=-np.inf)
-    return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
+    return x - np.logaddexp.reduce(x, axis=-1, keepdims=True)
 
 
 @evaluate.register

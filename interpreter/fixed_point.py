@@ -53,7 +53,8 @@ class Multiplier:
 
     @property
     def left(self) -> Array:
-        return np.maximum(self.exponent, 0)
+        """A shift of 32 or more wraps, as on x86 and RISC-V. Real models have such dead layers."""
+        return np.maximum(self.exponent, 0) % 32
 
     @property
     def right(self) -> Array:
@@ -62,6 +63,26 @@ class Multiplier:
     def apply(self, x: Array) -> Array:
         """The product, rounded twice as tflite-micro does."""
         return shift_right(high_multiply(wrap(x << self.left), self.mantissa), self.right)
+
+
+@dataclass(frozen=True)
+class RealMultiplier(Multiplier):
+    """Multiplies in float64 and rounds once, as LiteRT's fully connected layer does."""
+
+    real: Array
+
+    @staticmethod
+    def of(real: ArrayLike) -> "RealMultiplier":
+        nearest = Multiplier.of(real)
+        return RealMultiplier(nearest.mantissa, nearest.exponent, np.asarray(real, np.float64))
+
+    def apply(self, x: Array) -> Array:
+        return round_away(np.clip(x * self.real, INT32_MIN, INT32_MAX)).astype(np.int64)
+
+
+def round_away(x: Array) -> Array:
+    """To the nearest integer, with ties away from zero."""
+    return np.trunc(x + np.copysign(0.5, x, dtype=np.float64))
 
 
 def _q(real: float, integer_bits: int = 0) -> int:

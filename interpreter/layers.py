@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from math import prod
+from typing import TypeAlias
 
 import numpy as np
 
@@ -86,19 +87,28 @@ def _(op: tf.MaxPoolOp, x: Array) -> Array:
     return activate(op, window_maxima(op, x))
 
 
-def blend(x: Array, axis: int, lower: Array, upper: Array, share: Array, whole: int = 1) -> Array:
-    """Along an image's axis, `share` parts of the upper neighbour in a `whole`."""
-    share = share.reshape(-1, *[1] * (3 - axis))
-    return (
-        x.take(lower, axis, mode="clip") * (whole - share)
-        + x.take(upper, axis, mode="clip") * share
+Neighbours: TypeAlias = list[tuple[Array, Array]]
+"""Along one axis, the indices and the shares of the two pixels around each of the result's."""
+
+
+def blend(x: Array, rows: Neighbours, columns: Neighbours) -> Array:
+    """In TFLite's order, on which the last bit of a float depends."""
+    terms = (
+        x.take(row, 1, mode="clip").take(column, 2, mode="clip")
+        * height[:, None, None]
+        * width[:, None]
+        for column, width in columns
+        for row, height in rows
     )
+    return reduce(np.add, terms)
 
 
 @evaluate.register
-def _(op: tf.ResizeBilinearOp, x: Array) -> Array:
-    for axis in 1, 2:
+def interpolate(op: tf.ResizeBilinearOp, x: Array) -> Array:
+    def neighbours(axis: int) -> Neighbours:
         positions = sample_positions(op, axis) - 0.5 * (op.half_pixel_centers is not None)
-        lower = np.floor(positions)
-        x = blend(x, axis, lower.astype(int), lower.astype(int) + 1, positions - lower)
-    return x
+        lower = np.maximum(np.floor(positions), 0)
+        share = positions - lower
+        return [(lower.astype(int), 1 - share), (np.ceil(positions).astype(int), share)]
+
+    return blend(x, neighbours(1), neighbours(2))

@@ -9,6 +9,7 @@ from xdsl.utils.exceptions import VerifyException
 from ..dialects import tf
 from ..dialects.attributes import Array, element_of, shape_of
 from ..dialects.quant import UniformType
+from .fixed_point import round_away
 
 
 @singledispatch
@@ -46,7 +47,7 @@ def quantize(value: SSAValue, real: Array | float, ties: tf.Ties = tf.Ties.AWAY)
     with np.errstate(over="ignore"):
         steps = np.nan_to_num(real / scales).astype(np.float64)
     if ties is tf.Ties.AWAY:
-        steps = np.trunc(steps + np.copysign(0.5, steps))
+        steps = round_away(steps)
     else:
         steps = np.rint(steps) if ties is tf.Ties.EVEN else np.floor(steps + 0.5)
     return np.clip(steps + zero_points, *type.limits).astype(np.int64)

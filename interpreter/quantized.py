@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from ..dialects import tf
 from ..dialects.attributes import Array, element_of, require, shape_of
 from ..dialects.quant import UniformType
-from .fixed_point import INT32_MAX, Multiplier, exp_of_negative, high_multiply
+from .fixed_point import INT32_MAX, Multiplier, RealMultiplier, exp_of_negative, high_multiply
 
 _ADD_HEADROOM = 20
 
@@ -63,56 +63,42 @@ def requantization(
     op: tf.TFOp, real: Array | float, activation: tf.Activation | None = None
 ) -> Requantization:
     """To the op's result, within its fused activation or the given one."""
-    require(np.all(np.abs(real) < 2**30), "its scales give a factor of 2^30 or more")
+    require(np.all(np.isfinite(real)), "its scales give a factor past the range of float")
     fused = op.activation.data if isinstance(op, tf.ActivatedOp) else tf.Activation.NONE
     result = quantization(op.output)
     limits = activation_limits(activation or fused, result)
     return Requantization(Multiplier.of(real), result.zero_point, *limits)
 
 
-def _single(x: Array | float) -> Array:
-    """Rounded to float32, as TFLite does in some places and not in others."""
-    with np.errstate(over="ignore"):
-        return np.asarray(x, np.float32).astype(np.float64)
-
-
 def weighted_requantization(op: tf.WeightedOp) -> Requantization:
     """Has one multiplier for each output channel."""
-    input, weights = quantization(op.input), quantization(op.weights)
-    product = input.scale * weights.scales.astype(np.float64)
-    if is_legacy(op) or (isinstance(op, tf.FullyConnectedOp) and len(product) == 1):
-        product = _single(product)
+    product = quantization(op.input).scale * quantization(op.weights).scales.astype(np.float64)
     real = np.broadcast_to(product / quantization(op.output).scale, shape_of(op.weights)[-1])
+    if isinstance(op, tf.FullyConnectedOp) and is_legacy(op):
+        return replace(requantization(op, real), multiplier=RealMultiplier.of(real))
     return requantization(op, real)
 
 
 def product_requantization(op: tf.MulOp | tf.MatMulOp) -> Requantization:
-    product = quantization(op.lhs).scale * quantization(op.rhs).scale
-    if isinstance(op, tf.MatMulOp) or is_legacy(op):
-        product = _single(product)
-    real = product / quantization(op.output).scale
-    return requantization(op, _single(real) if is_legacy(op) else real)
+    lhs, rhs, result = (quantization(value).scale for value in (op.lhs, op.rhs, op.output))
+    return requantization(op, lhs * rhs / result)
 
 
 def add_terms(op: tf.AddV2Op | tf.SubOp, index: int, stored: Array) -> Array:
     """What stored values of one operand contribute to the sum."""
     operand = op.operands[index]
-    multiplier = _add_ratio(op, quantization(operand).scale / _add_scale(op))
+    multiplier = quantization(operand).scale / _add_scale(op)
     terms = Multiplier.of(multiplier).apply(centred(operand, stored) << _ADD_HEADROOM)
     return -terms if index and isinstance(op, tf.SubOp) else terms
 
 
 def add_requantization(op: tf.AddV2Op | tf.SubOp) -> Requantization:
     real = _add_scale(op) / (2**_ADD_HEADROOM * quantization(op.output).scale)
-    return requantization(op, _add_ratio(op, real))
+    return requantization(op, real)
 
 
 def _add_scale(op: tf.ArithmeticOp) -> float:
     return 2 * max(quantization(op.lhs).scale, quantization(op.rhs).scale)
-
-
-def _add_ratio(op: tf.ArithmeticOp, ratio: float) -> Array | float:
-    return _single(ratio) if isinstance(op, tf.SubOp) and not is_legacy(op) else ratio
 
 
 def reduction_requantization(op: tf.MeanOp | tf.SumOp) -> Requantization:

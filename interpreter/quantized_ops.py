@@ -9,8 +9,16 @@ from ..dialects import tf
 from ..dialects.attributes import Array, shape_of
 from ..dialects.quant import UniformType
 from . import quantized
-from .fixed_point import INT32_MAX, Multiplier, high_multiply, reciprocal, shift_right, wrap
-from .layers import blend, weighted_sums, window_maxima, window_sums
+from .fixed_point import (
+    INT32_MAX,
+    Multiplier,
+    high_multiply,
+    reciprocal,
+    round_away,
+    shift_right,
+    wrap,
+)
+from .layers import Neighbours, blend, interpolate, weighted_sums, window_maxima, window_sums
 from .meaning import evaluate, evaluate_quantized, quantize
 from .quantized import activation_limits, centred, quantization, requantization
 from .tables import pointwise
@@ -97,17 +105,19 @@ def _(op: tf.SoftmaxOp, x: Array) -> Array:
 @evaluate_quantized.register
 def _(op: tf.ResizeBilinearOp, x: Array) -> Array:
     if quantized.is_legacy(op):
-        return np.floor(evaluate(op, x.astype(np.float32)) + 0.5)
-    for axis in 1, 2:
-        before, after = x.shape[axis], shape_of(op.output)[axis]
-        aligned = op.align_corners is not None and after > 1
-        step = (1024 * (before - aligned) + (after - aligned) // 2) // (after - aligned)
-        positions = np.arange(after) * step + (step // 2 - 512) * (
-            op.half_pixel_centers is not None
-        )
-        lower = np.maximum(positions, 0) // 1024
-        x = blend(x, axis, lower, (positions + 1023) // 1024, positions - 1024 * lower, 1024)
-    return shift_right(x, 20)
+        return np.floor(interpolate(op, x.astype(np.float32)) + 0.5)
+    return shift_right(blend(x, fixed_neighbours(op, 1), fixed_neighbours(op, 2)), 20)
+
+
+def fixed_neighbours(op: tf.ResizeBilinearOp, axis: int) -> Neighbours:
+    """With shares in 1024ths."""
+    before, after = shape_of(op.input)[axis], shape_of(op.output)[axis]
+    aligned = op.align_corners is not None and after > 1
+    step = (1024 * (before - aligned) + (after - aligned) // 2) // (after - aligned)
+    positions = np.arange(after) * step + (step // 2 - 512) * (op.half_pixel_centers is not None)
+    lower = np.maximum(positions, 0) // 1024
+    share = positions - 1024 * lower
+    return [(lower, 1024 - share), ((positions + 1023) // 1024, share)]
 
 
 @evaluate_quantized.register
@@ -117,8 +127,6 @@ def _(op: tf.ConcatV2Op, *inputs: Array) -> Array:
             return x
         factor = type.scales[0] * (1 / result.scales[0])
         steps = (x.astype(np.float32) * factor - type.zero_point * factor).astype(np.float64)
-        return np.clip(
-            np.trunc(steps + np.copysign(0.5, steps)) + result.zero_point, *result.limits
-        )
+        return np.clip(round_away(steps) + result.zero_point, *result.limits)
 
     return evaluate(op, *map(rescaled, map(quantization, op.inputs), inputs))

@@ -70,9 +70,9 @@ def _(
 
 
 def gate_requantization(input: SSAValue, weights: SSAValue) -> Requantization:
-    """To Q3.12, with the product of the scales rounded to float32."""
-    product = quantization(input).scales * quantization(weights).scales
-    return Requantization(Multiplier.of(product.astype(np.float64) * 2**12), 0, *_INT16)
+    """To Q3.12."""
+    product = quantization(input).scale * quantization(weights).scales.astype(np.float64)
+    return Requantization(Multiplier.of(product * 2**12), 0, *_INT16)
 
 
 @evaluate_quantized.register

@@ -11,16 +11,20 @@ from .fixed_point import (
     Multiplier,
     exp_of_negative,
     inverse_of_half,
+    round_away,
     shift_left,
     shift_right,
 )
-from .meaning import dequantize, evaluate, quantize
+from .meaning import dequantize, evaluate
 from .quantized import activation_limits, centred, is_legacy, quantization, requantization
 
 
 def _rounded(op: tf.PointwiseOp, x: Array) -> Array:
     """In float32, as TFLite fills the tables that it has."""
-    return quantize(op.output, evaluate(op, dequantize(op.input, x).astype(np.float32)))
+    real = evaluate(op, dequantize(op.input, x).astype(np.float32)).astype(np.float32)
+    output = quantization(op.output)
+    steps = round_away(np.nan_to_num(real * (1 / output.scales[0])))
+    return np.clip(steps + output.zero_point, *output.limits)
 
 
 @singledispatch

@@ -26,7 +26,11 @@ app = typer.Typer(
 )
 
 Model = Annotated[
-    Path, typer.Argument(metavar="MODEL", description="A .tflite file, or .mlir of any stage.")
+    Path,
+    typer.Argument(
+        metavar="MODEL",
+        description="A .tflite, .onnx, .pb, .keras, .h5 or .mlir file, or a SavedModel.",
+    ),
 ]
 InputShapes = Annotated[
     list[str] | None,
@@ -222,3 +226,11 @@ def run(
         typer.echo(json.dumps(result.summary()))
     else:
         print_result(result, from_noise=inputs is None)
+
+
+@app.command()
+def ops() -> None:
+    """List the ops that import, and those that run on the chip."""
+    from .ops import describe_ops
+
+    typer.echo(describe_ops(), nl=False)

@@ -15,6 +15,10 @@ def _lazy(places: dict[str, str]) -> dict[str, Callable[[], Any]]:
     return {name: factory(place) for name, place in places.items()}
 
 
+def _frontend(suffix: str) -> Callable[[], Any]:
+    return lambda: import_module("gapforge.frontends").xdsl_frontend(suffix)
+
+
 UNIVERSE = Universe(
     all_dialects=_lazy(
         {
@@ -38,7 +42,7 @@ UNIVERSE = Universe(
         }
     ),
     all_frontends={
-        name: lambda name=name: import_module("gapforge.frontends").xdsl_frontend(f".{name}")
+        name: _frontend(f".{name}")
         for name in ("tflite", "onnx", "pb", "pbtxt", "keras", "h5", "hdf5")
     },
     all_targets=_lazy({"gap8-c": "backends.sources:CTarget"}),

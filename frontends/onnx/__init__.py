@@ -15,8 +15,6 @@ from ..importer import Importer, reading
 from .node import Initializers, OnnxNode, element_for_code, source_nodes
 from .operators import OPERATORS
 
-_OLDEST_OPSET = 7
-
 
 def read_onnx(data: bytes, folder: Path) -> onnx.ModelProto:
     """onnx itself refuses external data from outside the folder."""
@@ -37,10 +35,8 @@ def import_onnx(model: onnx.ModelProto, options: ImportOptions) -> ModuleOp:
     if not model.graph.output:
         raise GapforgeError("this is not an ONNX model with outputs, or it is cut short")
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=0)
-    if not _OLDEST_OPSET <= opset <= (newest := onnx.defs.onnx_opset_version()):
-        raise GapforgeError(
-            f"the model has opset {opset}, but {_OLDEST_OPSET} to {newest} are supported"
-        )
+    if opset > (newest := onnx.defs.onnx_opset_version()):
+        raise GapforgeError(f"the model has opset {opset}, but the newest known is {newest}")
 
     graph, nodes = model.graph, source_nodes(model.graph)
     constants = {tensor.name for tensor in graph.initializer}

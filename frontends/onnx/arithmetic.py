@@ -63,7 +63,7 @@ def reduction(
     if not node.attribute("noop_with_empty_axes") and not axes:
         axes = range(len(shape_of(x)))
     if tf.kind_of(x) == "b":
-        kind = {tf.MaxOp: tf.AnyOp, tf.MinOp: tf.AllOp}.get(kind, kind)
+        kind = tf.AnyOp if kind is tf.MaxOp else tf.AllOp if kind is tf.MinOp else kind
     y = node.reduce(kind, node.add(before, x) if before else x, axes or (), keep)
     return node.add(after, y) if after else y
 
@@ -79,7 +79,7 @@ def arg(kind: type[tf.ArgOp], node: OnnxNode) -> SSAValue:
     x, axis, keep = node.input(0), node.attribute("axis", 0), bool(node.attribute("keepdims", 1))
     if not node.attribute("select_last_index"):
         return node.reduce(kind, x, [axis], keep)
-    size = shape_of(x)[axis]
+    size = shape_of(x)[int(axis)]
     from_end = node.reduce(kind, node.slice_axis(x, axis, range(size)[::-1]), [axis], keep)
     return node.add(tf.SubOp, node.indices(size - 1), from_end)
 

@@ -107,7 +107,7 @@ OPERATORS: dict[str, Callable[[OnnxNode], Results]] = {
 }
 
 # What onnxruntime's quantiser writes beside the standard QLinear ops.
-OPERATORS |= {
+_MICROSOFT = {
     **{
         f"com.microsoft.QLinear{name}": partial(quantization.linear_unary, OPERATORS[name])
         for name in ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid")
@@ -120,3 +120,4 @@ OPERATORS |= {
         quantization.linear_unary, arithmetic.softmax_of_its_opset
     ),
 }
+OPERATORS.update(_MICROSOFT)

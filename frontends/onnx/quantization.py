@@ -20,14 +20,14 @@ from .windows import convolve
 def _type(node: OnnxNode, x: SSAValue, storage: Attribute, index: int, axis: int) -> UniformType:
     """From the scale at `index`, and the zero point after it."""
     scales = node.array(index, "scale")
-    zero_points = node.array(index + 1, "zero point") if node.has(index + 1) else np.zeros(1)
+    given = node.array(index + 1, "zero point").ravel() if node.has(index + 1) else 0
+    zero_points = np.full(scales.size, given, np.int64)
     require(
         scales.dtype == np.float32 and scales.ndim <= 1,
         "its scale must be a float32 scalar or vector",
     )
     if not isinstance(storage, IntegerType):
         raise VerifyException(f"{storage} is no integer type")
-    zero_points = np.broadcast_to(zero_points.ravel(), scales.size)
     return UniformType.of(
         storage, scales, zero_points, axis_in(axis, len(shape_of(x))) if scales.size > 1 else None
     )

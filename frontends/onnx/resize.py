@@ -37,7 +37,9 @@ class _Axis:
             "half_pixel_symmetric": centred + self.before / 2 * (1 - self.after / exact),
             "pytorch_half_pixel": centred * (self.after > 1),
             "tf_half_pixel_for_nn": centred + 0.5,
-            "align_corners": index * (self.before - 1) / (exact - 1) if self.after > 1 else index,
+            "align_corners": index * (self.before - 1) / (self.after - 1)
+            if self.after > 1
+            else index,
         }
         require(mode in choices, f"the coordinate mode {mode} is not supported")
         return np.clip(choices[mode], 0, self.before - 1)
@@ -56,7 +58,9 @@ def _axes(node: OnnxNode) -> list[_Axis]:
             after = np.floor(scales * before + 0.5)
     else:
         scales = (
-            node.array(first, "scales") if node.has(first) else np.float32(node.attribute("scales"))
+            node.array(first, "scales")
+            if node.has(first)
+            else np.array(node.attribute("scales"), np.float32)
         )
         after = np.floor(scales * before.astype(scales.dtype))
     axes = [_Axis(size, size, 1) for size in shape]

@@ -64,7 +64,7 @@ def transpose(node: OnnxNode) -> SSAValue:
 def split(node: OnnxNode) -> list[SSAValue]:
     """Without sizes, the last part may be the shorter."""
     x, axis = node.input(0), node.attribute("axis", 0)
-    count, total = len(node.source.outputs), shape_of(x)[axis]
+    count, total = len(node.source.outputs), shape_of(x)[int(axis)]
     node.expect(num_outputs=count)
     even = [-(-total // count)] * (count - 1) + [-1]
     return idioms.split(node, x, axis, node.listed("split", 1) or even)
@@ -92,11 +92,13 @@ def pad(node: OnnxNode) -> SSAValue:
         pads, (2, -1)
     ).T
     crops, widths = np.maximum(-widths, 0).tolist(), np.maximum(widths, 0).tolist()
-    x = node.slice(x, [range(a, size - b) for (a, b), size in zip(crops, shape_of(x), strict=True)])
     value = node.scalar(2, "value") if node.has(2) else node.attribute("value", 0)
     if mode == "constant":
         require(tf.kind_of(x) == "f" or abs(value) <= 2**24, "its value is too large")
-        return node.add(tf.PadOp, x, node.indices(np.reshape(widths, (-1, 2))), value=float(value))
+        x = node.add(tf.PadOp, x, node.indices(np.reshape(widths, (-1, 2))), value=float(value))
+    x = node.slice(x, [range(a, size - b) for (a, b), size in zip(crops, shape_of(x), strict=True)])
+    if mode == "constant":
+        return x
     if mode == "reflect":
         return node.add(tf.MirrorPadOp, x, node.indices(widths))
     require(mode in ("edge", "wrap"), f"the mode {mode} is unknown")

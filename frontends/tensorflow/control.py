@@ -45,7 +45,8 @@ def _frame(node: TensorFlowNode) -> Sequence[Value]:
     for iteration in range(idioms.MAX_ITERATIONS):
         values |= {m.outputs[0]: lookup(values, m.inputs[iteration > 0]) for m in loop.merges}
         node.importer.run(loop.body, values)
-        if Marker.DEAD not in (exits := [values[output] for output in node.source.outputs]):
+        exits = [values[output] for output in node.source.outputs]
+        if any(value is not Marker.DEAD for value in exits):
             return exits
     raise VerifyException(f"it runs more than the limit of {idioms.MAX_ITERATIONS} iterations")
 
@@ -93,6 +94,7 @@ CONTROL: dict[str, Callable[[TensorFlowNode], Results]] = {
     LOOP: _frame,
     "IdentityN": _all_values,
     "Merge": _merge,
+    "NoOp": lambda n: TensorList(()),
     "Switch": _switch,
     # A TensorArray's contents travel in its last input, the flow.
     "TensorArrayV3": lambda n: [_empty_list(n, 0)] * 2,

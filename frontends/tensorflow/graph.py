@@ -12,6 +12,7 @@ from ..importer import MAX_DEPTH, MAX_NODES
 from .library import library
 
 LOOP = "while loop"
+_PIVOTS = "Enter", "Identity", "LoopCond", "Merge", "NoOp", "Switch"
 _CALLS = "PartitionedCall", "StatefulPartitionedCall"
 
 
@@ -121,7 +122,7 @@ class Flattener:
                 prefix + control
                 for control in controls
                 if kinds.get(control, "").startswith("Assign")
-                or (not inputs and kinds.get(control) in ("Identity", "Switch", "Merge", "Enter"))
+                or (not inputs and kinds.get(control) in _PIVOTS)
             ]
             count = sum(_output_counts(node).values()) if op_definition(node.op) else 8
             yield SourceNode(

@@ -27,8 +27,10 @@ def sizes_of(shape: Any) -> Shape | None:
 def attribute_of(node: Any, name: str, default: Any = None) -> Any:
     """One that a tool has stripped has the default of the op's definition."""
     defaults = {a.name: a.default_value for a in getattr(op_definition(node.op), "attr", ())}
-    value = node.attr[name] if name in node.attr else defaults.get(name)
-    match value and value.WhichOneof("value"):
+    if name not in node.attr and name not in defaults:
+        return default
+    value = node.attr[name] if name in node.attr else defaults[name]
+    match value.WhichOneof("value"):
         case "s":
             return value.s.decode()
         case "type":

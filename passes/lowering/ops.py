@@ -62,3 +62,7 @@ def _(op: tf.PointwiseOp | tf.QuantizeOp, lowering: Lowering) -> SSAValue:
 def _(op: tf.SoftmaxOp, lowering: Lowering) -> SSAValue:
     table = quantized.softmax_exponentials(op).astype("<i4")
     return lowering.compute(npu.SoftmaxOp, lowering.operand(op.input), lowering.constant(table))
+
+
+def has_kernel(kind: type[Operation]) -> bool:
+    return lower.dispatch(kind) is not lower.dispatch(Operation)

@@ -10,7 +10,7 @@ from support.models import Net
 def test_an_unknown_op_names_its_node():
     net = Net()
     net.op("CUMSUM", [net.input((4,))], net.tensor((4,), 0.1, name="running/total"))
-    with pytest.raises(GapforgeError, match="node 'running/total': the op CUMSUM is not supported"):
+    with pytest.raises(GapforgeError, match="CUMSUM, at node 'running/total'"):
         module_of(net.build())
 
 

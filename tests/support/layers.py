@@ -1,8 +1,13 @@
 """Hypothesis strategies for TFLite files of one random layer, or of a few."""
 
+from contextvars import ContextVar
+
 from hypothesis import strategies as st
 
 from support.models import Net
+
+UNSIGNED = ContextVar("unsigned", default=False)
+"""Whether the files are uint8."""
 
 zero_points = st.one_of(st.sampled_from([-128, 0, 127]), st.integers(-128, 127))
 scales = st.floats(-3.5, 0.5).map(lambda exponent: 10**exponent)
@@ -29,7 +34,7 @@ weights = st.fixed_dictionaries(
 
 
 def start(draw, shape):
-    net = Net(draw(st.integers(0, 2**32)))
+    net = Net(draw(st.integers(0, 2**32)), UNSIGNED.get())
     return net, net.input(shape, draw(scales), draw(zero_points))
 
 
@@ -82,7 +87,7 @@ def pools(draw):
 
 
 @st.composite
-def additions(draw):
+def additions(draw, kinds=("ADD",)):
     shape = draw(shapes)
 
     def broadcast():
@@ -93,7 +98,14 @@ def additions(draw):
     net, x = start(draw, shape if full else broadcast())
     other = draw(st.sampled_from([net.input, net.input, net.constant]))
     y = other(shape if full else broadcast(), draw(scales), draw(zero_points))
-    net.add(x, y, draw(activations), 2 ** draw(st.floats(-4, 6)), draw(zero_points))
+    net.add(
+        x,
+        y,
+        draw(activations),
+        2 ** draw(st.floats(-4, 6)),
+        draw(zero_points),
+        draw(st.sampled_from(kinds)),
+    )
     return net.build()
 
 
@@ -151,6 +163,14 @@ def networks(draw):
     if draw(st.booleans()):
         x = net.softmax(net.dense(x, draw(channels)))
     return net.build(*dict.fromkeys([x, draw(st.sampled_from([x, x, *seen[1:]]))]))
+
+
+def draw_model(data, strategy, unsigned):
+    token = UNSIGNED.set(unsigned)
+    try:
+        return data.draw(strategy)
+    finally:
+        UNSIGNED.reset(token)
 
 
 LAYERS = {

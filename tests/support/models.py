@@ -16,7 +16,9 @@ def slide(size, extent, stride, padding):
 class Net:
     """Each method adds a layer and returns its output tensor."""
 
-    def __init__(self, seed=0):
+    def __init__(self, seed=0, unsigned=False):
+        """Zero points and data are given as for int8. An `unsigned` net stores them 128 higher."""
+        self.unsigned = unsigned
         self.random = np.random.default_rng(seed)
         self.model = schema.ModelT()
         self.model.version = 3
@@ -30,9 +32,12 @@ class Net:
 
     def quantization(self, x):
         parameters = self.graph.tensors[x].quantization
-        return parameters.scale[0], parameters.zeroPoint[0]
+        return parameters.scale[0], parameters.zeroPoint[0] - 128 * self.unsigned
 
     def tensor(self, shape, scale=None, zero_point=0, data=None, axis=0, type="INT8", name=None):
+        if self.unsigned and type == "INT8":
+            type, zero_point = "UINT8", int(zero_point) + 128
+            data = None if data is None else data.view(np.uint8) ^ 128
         tensor = schema.TensorT()
         tensor.name = name or f"t{len(self.graph.tensors)}"
         tensor.shape, tensor.type = list(shape), getattr(schema.TensorType, type)
@@ -66,7 +71,7 @@ class Net:
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         operator = schema.OperatorT()
         operator.opcodeIndex = len(self.model.operatorCodes)
-        operator.inputs, operator.outputs = inputs, [output]
+        operator.inputs, operator.outputs = inputs, np.atleast_1d(output).tolist()
         if table:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
             operator.builtinOptions = getattr(schema, table + "T")()
@@ -81,11 +86,15 @@ class Net:
         """Scales are chosen so that with a `gain` of 1 the results spread over the int8 range."""
         channels = shape[axis]
         spread = 74 * 50 * sqrt(prod(shape) / channels)
-        scales = 0.01 * self.random.uniform(0.5, 1.5, channels if per_channel else 1)
+        scales = 0.01 * self.random.uniform(
+            0.5, 1.5, channels if per_channel and not self.unsigned else 1
+        )
         data = self.random.integers(-127, 128, shape, np.int8)
-        operands = [x, self.tensor(shape, scales, data=data, axis=axis)]
+        offset = self.random.integers(-60, 60) if self.unsigned else 0
+        operands = [x, self.tensor(shape, scales, offset, data, axis)]
         scale = self.quantization(x)[0]
-        if bias is not None:
+        # LiteRT takes no uint8 convolution without a bias.
+        if (bias := bias or self.unsigned or None) is not None:
             values = np.clip(self.random.normal(0, spread * bias / 2, channels), -(2**30), 2**30)
             values = values.astype(np.int32)
             operands.append(self.tensor([channels], scales * scale, data=values, type="INT32"))
@@ -134,11 +143,22 @@ class Net:
         output = self.tensor((*shape, self.shape(x)[3]), *self.quantization(x))
         return self.op(f"{kind}_POOL_2D", [x], output, "Pool2DOptions", **options)
 
-    def add(self, x, y, activation=None, gain=1.0, zero_point=-7):
-        scale = (self.quantization(x)[0] + self.quantization(y)[0]) * 0.8 / gain
+    def add(self, x, y, activation=None, gain=1.0, zero_point=-7, kind="ADD"):
+        a, b = self.quantization(x)[0], self.quantization(y)[0]
+        scale = (
+            {"MUL": a * b * 80, "SQUARED_DIFFERENCE": (a + b) ** 2 * 80}.get(kind, a + b)
+            * 0.8
+            / gain
+        )
         output = self.tensor(np.broadcast_shapes(self.shape(x), self.shape(y)), scale, zero_point)
         fused = ACTIVATIONS[activation]
-        return self.op("ADD", [x, y], output, "AddOptions", fusedActivationFunction=fused)
+        table = f"{kind.title()}Options" if kind in ("ADD", "SUB", "MUL") else None
+        return self.op(kind, [x, y], output, table, fusedActivationFunction=fused)
+
+    def same(self, kind, inputs, shape, table=None, **options):
+        """An op whose result is quantised as its first input is."""
+        output = self.tensor(shape, *self.quantization(inputs[0]))
+        return self.op(kind, inputs, output, table, **options)
 
     def relu(self, x, kind="RELU", quantization=None):
         output = self.tensor(self.shape(x), *(quantization or self.quantization(x)))

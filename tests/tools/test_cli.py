@@ -94,7 +94,7 @@ def test_names_stay_text(tmp_path):
         (["missing.tflite"], 1, "missing.tflite: No such file"),
         (["junk.tflite"], 1, "not a TFLite"),
         (["junk.mlir"], 1, "not UTF-8"),
-        (["junk.npy"], 1, "must end in .tflite"),
+        (["junk.npy"], 1, "must end in .tflite, .onnx"),
         ([DIGITS, "--input", "junk.npy"], 1, "junk.npy: "),
         ([DIGITS, "--input", "junk.npz"], 1, "junk.npz: "),
         ([DIGITS, "--input", "junk.png"], 1, "junk.png: "),
@@ -128,3 +128,7 @@ def test_help_imports_no_compiler():
     code = "import sys, gapforge.tools.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "xdsl"} & set(loaded)
+
+
+def test_the_page_of_ops_is_current():
+    assert gapforge("ops") == (EXAMPLES.parent / "docs/ops.md").read_text()

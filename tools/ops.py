@@ -1,0 +1,34 @@
+"""What imports and what runs on the chip, from the frontends' and the lowering's own tables."""
+
+from collections.abc import Iterable
+from textwrap import fill
+
+from ..dialects import tf
+from ..frontends.onnx.operators import OPERATORS as ONNX
+from ..frontends.tensorflow.operators import OPERATORS as TENSORFLOW
+from ..frontends.tflite.operators import QUANTIZED_TYPES
+from ..passes.lowering.ops import has_kernel
+
+
+def _section(title: str, names: Iterable[str]) -> str:
+    listed = ", ".join(sorted(names, key=str.lower))
+    return f"## {title}\n\n{fill(listed, 100)}\n"
+
+
+def describe_ops() -> str:
+    """As Markdown."""
+    ops = {op.name: has_kernel(op) for op in tf.TF.operations if op is not tf.ConstOp}
+    sections = [
+        "# Ops\n\n`gapforge ops` prints this page. [importing.md](importing.md) has the limits.\n",
+        _section("`tf` ops that run on the chip", (name for name in ops if ops[name])),
+        _section(
+            "`tf` ops that run only on the reference", (name for name in ops if not ops[name])
+        ),
+        *(
+            _section(f"TFLite, {' or '.join(['unquantised', *types.split()])}", rules)
+            for types, rules in QUANTIZED_TYPES.items()
+        ),
+        _section("ONNX", ONNX),
+        _section("TensorFlow, SavedModel and Keras", filter(str.isidentifier, TENSORFLOW)),
+    ]
+    return "\n".join(sections)
