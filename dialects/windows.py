@@ -26,6 +26,10 @@ class Window:
         """The padding as a (before, after) pair for each NHWC axis."""
         return (0, 0), self.padding[:2], self.padding[2:], (0, 0)
 
+    @property
+    def always_sees_input(self) -> bool:
+        return all(pad < self.size[side // 2] for side, pad in enumerate(self.padding))
+
     def verify(self) -> None:
         pairs = {"window": self.size, "strides": self.strides, "dilations": self.dilations}
         for name, pair in pairs.items():
@@ -61,10 +65,7 @@ class Window:
     def pooled_shape(self, shape: Sequence[int]) -> Shape:
         """The channels stay, and every position of the window must see some of the input."""
         result = self.output_shape(shape, shape[-1] if shape else 0)
-        require(
-            all(pad < self.size[side // 2] for side, pad in enumerate(self.padding)),
-            "the padding must be narrower than the window",
-        )
+        require(self.always_sees_input, "the padding must be narrower than the window")
         return result
 
     def spread_shape(self, shape: Sequence[int], channels: int) -> Shape:

@@ -112,7 +112,7 @@ def clip(b: TFBuilder, x: SSAValue, low: SSAValue | None, high: SSAValue | None)
         for value, default in ((low, -np.inf), (high, np.inf))
     ]
     numbers = [float(limit.item()) for limit in limits if limit is not None and limit.ndim == 0]
-    if len(numbers) == 2 and tf.kind_of(x) == "f":
+    if len(numbers) == 2 and numbers[0] <= numbers[1] and tf.kind_of(x) == "f":
         return b.add(tf.ClipByValueOp, x, low=numbers[0], high=numbers[1])
     x = x if low is None else b.add(tf.MaximumOp, x, low)
     return x if high is None else b.add(tf.MinimumOp, x, high)

@@ -12,21 +12,10 @@ from ..dialects import tf
 from ..dialects.attributes import Array, shape_of
 from .meaning import evaluate
 
-LIMITS = {
-    tf.Activation.NONE: (-np.inf, np.inf),
-    tf.Activation.RELU: (0, np.inf),
-    tf.Activation.RELU6: (0, 6),
-}
-
-
-def activate(op: tf.ActivatedOp, x: Array) -> Array:
-    return clip(x, *LIMITS[op.activation.data])
-
 
 def clip(x: Array, low: float, high: float) -> Array:
-    """An infinite limit leaves integers alone."""
-    x = x if low == -np.inf else np.maximum(x, low)
-    return x if high == np.inf else np.minimum(x, high)
+    x = x if low == -np.inf else np.maximum(x, x.dtype.type(low))
+    return x if high == np.inf else np.minimum(x, x.dtype.type(high))
 
 
 def sigmoid(x: Array) -> Array:
@@ -35,6 +24,29 @@ def sigmoid(x: Array) -> Array:
 
 def _each(function: Callable[[float], float], x: Array) -> Array:
     return np.fromiter(map(function, x.flat), x.dtype, x.size).reshape(x.shape)
+
+
+def activate(function: tf.Activation, x: Array) -> Array:
+    match function.name, *function.parameters:
+        case ("leaky_relu", alpha):
+            return np.where(x < 0, x * alpha, x)
+        case ("elu", alpha):
+            return np.where(x < 0, np.expm1(x) * alpha, x)
+        case ("hard_sigmoid" | "hard_swish" as name, slope, offset):
+            return np.clip(slope * (x + offset), 0, 1) * (x if name == "hard_swish" else 1)
+        case ("gelu",):
+            return x / 2 * _each(math.erfc, x * -math.sqrt(0.5))
+        case ("gelu_tanh",):
+            return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+        case ("sigmoid",):
+            return sigmoid(x)
+        case ("swish",):
+            return x * sigmoid(x)
+        case ("tanh",):
+            return np.tanh(x)
+        case _:
+            assert function.limits, "all other activations are clamps"
+            return clip(x, *function.limits)
 
 
 def _divide(a: Array, b: Array | int) -> Array:
@@ -67,14 +79,11 @@ _UNARY: dict[type[Operation], Callable[[Array], Array]] = {
     tf.ReciprocalOp: np.reciprocal,
     tf.RoundOp: np.rint,
     tf.RsqrtOp: lambda x: 1 / np.sqrt(x),
-    tf.SigmoidOp: sigmoid,
     tf.SignOp: np.sign,
     tf.SinOp: np.sin,
     tf.SoftplusOp: lambda x: np.logaddexp(0, x),
     tf.SqrtOp: np.sqrt,
     tf.SquareOp: np.square,
-    tf.SwishOp: lambda x: x * sigmoid(x),
-    tf.TanhOp: np.tanh,
 }
 
 _BINARY: dict[type[Operation], Callable[[Array, Array], Array]] = {
@@ -129,40 +138,12 @@ def _(op: tf.SelectV2Op, condition: Array, if_true: Array, if_false: Array) -> A
 @evaluate.register
 def _(op: tf.BinaryOp, lhs: Array, rhs: Array) -> Array:
     result = _BINARY[type(op)](lhs, rhs)
-    return activate(op, result) if isinstance(op, tf.ActivatedOp) else result
+    return activate(op.activation.data, result) if isinstance(op, tf.ActivatedOp) else result
 
 
 @evaluate.register
 def _(op: tf.ActivationOp, x: Array) -> Array:
-    return clip(x, *LIMITS[op.KIND])
-
-
-@evaluate.register
-def _(op: tf.ClipByValueOp, x: Array) -> Array:
-    return clip(x, op.low.value.data, op.high.value.data)
-
-
-@evaluate.register
-def _(op: tf.LeakyReluOp, x: Array) -> Array:
-    return np.where(x < 0, x * op.alpha.value.data, x)
-
-
-@evaluate.register
-def _(op: tf.EluOp, x: Array) -> Array:
-    return np.where(x < 0, np.expm1(x) * op.alpha.value.data, x)
-
-
-@evaluate.register
-def _(op: tf.RampOp, x: Array) -> Array:
-    ramp = np.clip(op.slope.value.data * (x + op.offset.value.data), 0, 1)
-    return x * ramp if isinstance(op, tf.HardSwishOp) else ramp
-
-
-@evaluate.register
-def _(op: tf.GeluOp, x: Array) -> Array:
-    if op.approximate is not None:
-        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
-    return x / 2 * _each(math.erfc, x * -math.sqrt(0.5))
+    return activate(op.function, x)
 
 
 def _log_softmax(x: Array) -> Array:

@@ -1,6 +1,7 @@
 """Builds `tf` ops, and folds those on constants. Frontends and rewrites both use it."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +48,23 @@ class TFBuilder:
 
     def indices(self, numbers: ArrayLike) -> SSAValue:
         return self.constant(np.asarray(numbers, np.int64))
+
+    def rebuild(
+        self, op: tf.TFOp, *operands: SSAValue | Sequence[SSAValue] | None, **changes: Property
+    ) -> SSAValue:
+        """An op like this one, on other operands or with other properties."""
+        if not operands:
+            operands = (
+                (op.input, op.weights, op.bias) if isinstance(op, tf.WeightedOp) else op.operands
+            )
+        properties = {"element": element_of(op.output), **op.properties, **changes}
+        return self.add(type(op), *operands, **cast(Any, properties))
+
+    def activate(self, x: SSAValue, function: tf.Activation) -> SSAValue:
+        if function == tf.NONE:
+            return x
+        kind, properties = tf.op_for(function)
+        return self.add(kind, x, element=None, **properties)
 
     def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
         return x if tuple(shape) == shape_of(x) else self.add(tf.ReshapeOp, x, self.indices(shape))

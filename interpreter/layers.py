@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from math import prod
 from typing import TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..dialects import tf
 from ..dialects.attributes import Array, Shape
 from ..dialects.windows import Window
 from .arithmetic import activate
+from .fixed_point import round_away
 from .meaning import evaluate
 from .movement import sample_positions
 
@@ -57,34 +57,33 @@ def weighted_sums(op: tf.WeightedOp, x: Array, weights: Array) -> Array:
 
 @evaluate.register
 def _(op: tf.WeightedOp, x: Array, weights: Array, bias: Array | int = 0) -> Array:
-    return activate(op, weighted_sums(op, x, weights) + bias)
+    y = activate(op.activation.data, weighted_sums(op, x, weights) + bias)
+    if isinstance(op, tf.ConvolutionOp) and op.pool:
+        return activate(op.last_activation.data, pool(op.pool.data, y))
+    return y
 
 
 @evaluate.register
 def _(op: tf.MatMulOp, lhs: Array, rhs: Array) -> Array:
-    return activate(op, (lhs.astype(np.float64) if lhs.dtype.kind == "f" else lhs) @ rhs)
+    return activate(
+        op.activation.data, (lhs.astype(np.float64) if lhs.dtype.kind == "f" else lhs) @ rhs
+    )
 
 
-def window_sums(op: tf.AvgPoolOp, x: Array, zero: int = 0) -> tuple[Array, Array | int]:
-    """The sums, and how many elements each one counts."""
-    if op.count_padding is not None:
-        return reduce(np.add, taps(x, op.window, zero)), prod(op.window.size)
-    counts = reduce(np.add, taps(np.ones_like(x[:1, :, :, :1]), op.window))
-    return reduce(np.add, taps(x, op.window)), counts
-
-
-def window_maxima(op: tf.MaxPoolOp, x: Array) -> Array:
-    return reduce(np.maximum, taps(x, op.window, -np.inf if x.dtype.kind == "f" else x.min()))
-
-
-@evaluate.register
-def _(op: tf.AvgPoolOp, x: Array) -> Array:
-    return activate(op, np.divide(*window_sums(op, x.astype(np.float64))))
+def pool(pooling: tf.Pooling, x: Array, zero: int = 0) -> Array:
+    """The mean of integers is rounded away from zero. `zero` is how real zero is stored."""
+    window = pooling.window
+    if pooling.kind == "max":
+        return reduce(np.maximum, taps(x, window, -np.inf if x.dtype.kind == "f" else x.min()))
+    is_counting = pooling.kind == "avg_counting"
+    sums = reduce(np.add, taps(x.astype(np.float64), window, zero * is_counting))
+    counts = reduce(np.add, taps(np.ones((1, *x.shape[1:3], 1)), window, is_counting))
+    return sums / counts if x.dtype.kind == "f" else round_away(sums / counts).astype(np.int64)
 
 
 @evaluate.register
-def _(op: tf.MaxPoolOp, x: Array) -> Array:
-    return activate(op, window_maxima(op, x))
+def _(op: tf.PoolOp, x: Array) -> Array:
+    return activate(op.activation.data, pool(op.pooling, x))
 
 
 Neighbours: TypeAlias = list[tuple[Array, Array]]

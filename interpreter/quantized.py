@@ -12,7 +12,14 @@ from xdsl.ir import SSAValue
 from ..dialects import tf
 from ..dialects.attributes import Array, element_of, require, shape_of
 from ..dialects.quant import UniformType
-from .fixed_point import INT32_MAX, Multiplier, RealMultiplier, exp_of_negative, high_multiply
+from .fixed_point import (
+    INT32_MAX,
+    Multiplier,
+    RealMultiplier,
+    exp_of_negative,
+    high_multiply,
+    round_away,
+)
 
 _ADD_HEADROOM = 20
 
@@ -36,13 +43,10 @@ def is_legacy(op: tf.TFOp) -> bool:
 
 def activation_limits(activation: tf.Activation, type: UniformType) -> tuple[int, int]:
     """The lowest and the highest stored value that pass an activation."""
-    low, high = type.limits
-    if activation is not tf.Activation.NONE:
-        low = type.zero_point
-    if activation is tf.Activation.RELU6:
-        with np.errstate(over="ignore"):
-            six = float(np.float32(6) / type.scales[0])
-        high = min(high, type.zero_point + int(min(six, INT32_MAX) + 0.5))
+    assert activation.limits, "a quantised op has only clamps"
+    with np.errstate(over="ignore"):
+        steps = round_away(np.array(activation.limits, np.float32) / type.scales[0])
+    low, high = np.clip(steps + type.zero_point, *type.limits).astype(int).tolist()
     return low, high
 
 
@@ -64,7 +68,7 @@ def requantization(
 ) -> Requantization:
     """To the op's result, within its fused activation or the given one."""
     require(np.all(np.isfinite(real)), "its scales give a factor past the range of float")
-    fused = op.activation.data if isinstance(op, tf.ActivatedOp) else tf.Activation.NONE
+    fused = op.activation.data if isinstance(op, tf.ActivatedOp) else tf.NONE
     result = quantization(op.output)
     limits = activation_limits(activation or fused, result)
     return Requantization(Multiplier.of(real), result.zero_point, *limits)

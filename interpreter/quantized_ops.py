@@ -18,7 +18,7 @@ from .fixed_point import (
     shift_right,
     wrap,
 )
-from .layers import Neighbours, blend, interpolate, weighted_sums, window_maxima, window_sums
+from .layers import Neighbours, blend, interpolate, pool, weighted_sums
 from .meaning import evaluate, evaluate_quantized, quantize
 from .quantized import activation_limits, centred, quantization, requantization
 from .tables import pointwise
@@ -37,7 +37,10 @@ def _(op: tf.QuantizeOp, x: Array) -> Array:
 @evaluate_quantized.register
 def _(op: tf.WeightedOp, x: Array, weights: Array, bias: Array | int = 0) -> Array:
     sums = weighted_sums(op, centred(op.input, x), centred(op.weights, weights))
-    return quantized.weighted_requantization(op).apply(wrap(sums.astype(np.int64) + bias))
+    y = quantized.weighted_requantization(op).apply(wrap(sums.astype(np.int64) + bias))
+    if isinstance(op, tf.ConvolutionOp) and op.pool:
+        return _pool(op, op.pool.data, op.last_activation, y)
+    return y
 
 
 @evaluate_quantized.register
@@ -80,17 +83,14 @@ def _(op: tf.MeanOp | tf.SumOp, x: Array, _axes: Array) -> Array:
     return quantized.reduction_requantization(op).apply(sums)
 
 
-@evaluate_quantized.register
-def _(op: tf.AvgPoolOp, x: Array) -> Array:
-    sums, counts = window_sums(op, x, quantization(op.input).zero_point)
-    means = np.sign(sums) * ((np.abs(sums) + counts // 2) // counts)
-    return np.clip(means, *activation_limits(op.activation.data, quantization(op.output)))
+def _pool(op: tf.TFOp, pooling: tf.Pooling, activation: tf.ActivationAttr, x: Array) -> Array:
+    type = quantization(op.output)
+    return np.clip(pool(pooling, x, type.zero_point), *activation_limits(activation.data, type))
 
 
 @evaluate_quantized.register
-def _(op: tf.MaxPoolOp, x: Array) -> Array:
-    limits = activation_limits(op.activation.data, quantization(op.output))
-    return np.clip(window_maxima(op, x), *limits)
+def _(op: tf.PoolOp, x: Array) -> Array:
+    return _pool(op, op.pooling, op.activation, x)
 
 
 @evaluate_quantized.register

@@ -39,10 +39,10 @@ def _ratio(op: tf.PointwiseOp, factor: float = 1) -> float:
 
 
 @pointwise.register
-def _(op: tf.ActivationOp, x: Array) -> Array:
+def _(op: tf.ReluOp | tf.Relu6Op | tf.ClipByValueOp, x: Array) -> Array:
     if isinstance(op, tf.Relu6Op) and not is_legacy(op):
-        return np.clip(x, *activation_limits(op.KIND, quantization(op.input)))
-    return requantization(op, _ratio(op), op.KIND).apply(centred(op.input, x))
+        return np.clip(x, *activation_limits(op.function, quantization(op.input)))
+    return requantization(op, _ratio(op), op.function).apply(centred(op.input, x))
 
 
 @pointwise.register

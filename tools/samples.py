@@ -17,11 +17,14 @@ Inputs: TypeAlias = Mapping[str, ArrayLike] | Sequence[Array] | Array
 """Arrays by name or in order, or the only input's array."""
 
 
-def noise(ports: Sequence[Port]) -> list[Array]:
-    random = np.random.default_rng(0)
+def noise(ports: Sequence[Port], spread: int = 1) -> list[Array]:
+    """Floats lie within `spread` of zero, and other types span their range."""
+    random = np.random.default_rng(spread - 1)
     return [
-        random.uniform(-1, 1, port.shape).astype(port.dtype)
+        np.asarray(random.uniform(-spread, spread, port.shape), port.dtype)
         if port.dtype.kind == "f"
+        else np.asarray(random.random(port.shape) < 0.5)
+        if port.dtype.kind == "b"
         else np.frombuffer(random.bytes(port.size), port.dtype).reshape(port.shape)
         for port in ports
     ]

@@ -45,5 +45,7 @@ UNIVERSE = Universe(
         name: _frontend(f".{name}")
         for name in ("tflite", "onnx", "pb", "pbtxt", "keras", "h5", "hdf5")
     },
-    all_targets=_lazy({"gap8-c": "backends.sources:CTarget"}),
+    all_targets=_lazy(
+        {"gap8-c": "backends.sources:CTarget", "graphviz": "tools.graphviz:GraphvizTarget"}
+    ),
 )

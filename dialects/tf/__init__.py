@@ -2,6 +2,22 @@
 
 from xdsl.ir import Dialect
 
+from .activations import (
+    ActivationOp,
+    ClipByValueOp,
+    EluOp,
+    GeluOp,
+    HardSigmoidOp,
+    HardSwishOp,
+    LeakyReluOp,
+    RampOp,
+    Relu6Op,
+    ReluOp,
+    SigmoidOp,
+    SwishOp,
+    TanhOp,
+    op_for,
+)
 from .arithmetic import (
     AddV2Op,
     ArithmeticOp,
@@ -28,9 +44,10 @@ from .arithmetic import (
     SquaredDifferenceOp,
     SubOp,
 )
-from .base import ActivatedOp, Activation, ActivationAttr, MovementOp, TFOp, kind_of
+from .base import ActivatedOp, MovementOp, TFOp, kind_of
 from .constants import ConstOp, constant_value
 from .conversions import BitcastOp, CastOp, ConversionOp, DequantizeOp, QuantizeOp, Ties, TiesAttr
+from .epilogues import NONE, Activation, ActivationAttr, Pooling, PoolingAttr
 from .images import (
     AvgPoolOp,
     BatchOp,
@@ -86,42 +103,30 @@ from .shapes import (
 )
 from .unary import (
     AbsOp,
-    ActivationOp,
     CeilOp,
-    ClipByValueOp,
     CosOp,
-    EluOp,
     ErfOp,
     ExpOp,
     FloorOp,
-    GeluOp,
-    HardSigmoidOp,
-    HardSwishOp,
-    LeakyReluOp,
     LogicalNotOp,
     LogOp,
     LogSoftmaxOp,
     NegOp,
     PointwiseOp,
-    RampOp,
     ReciprocalOp,
-    Relu6Op,
-    ReluOp,
     RoundOp,
     RsqrtOp,
-    SigmoidOp,
     SignOp,
     SinOp,
     SoftmaxOp,
     SoftplusOp,
     SqrtOp,
     SquareOp,
-    SwishOp,
-    TanhOp,
     UnaryOp,
 )
 
 __all__ = [
+    "NONE",
     "TF",
     "AbsOp",
     "ActivatedOp",
@@ -202,6 +207,8 @@ __all__ = [
     "PaddingOp",
     "PointwiseOp",
     "PoolOp",
+    "Pooling",
+    "PoolingAttr",
     "PowOp",
     "ProdOp",
     "QuantizeOp",
@@ -243,7 +250,10 @@ __all__ = [
     "WeightedOp",
     "constant_value",
     "kind_of",
+    "op_for",
 ]
 
 _EXPORTS = [globals()[name] for name in __all__ if name.endswith("Op")]
-TF = Dialect("tf", [op for op in _EXPORTS if "name" in vars(op)], [ActivationAttr, TiesAttr])
+TF = Dialect(
+    "tf", [op for op in _EXPORTS if "name" in vars(op)], [ActivationAttr, PoolingAttr, TiesAttr]
+)

@@ -1,29 +1,16 @@
 """What all `tf` ops share."""
 
 from abc import ABC
-from enum import auto
 
-from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import Operation, SpacedOpaqueSyntaxAttribute, SSAValue
-from xdsl.irdl import irdl_attr_definition, prop_def, traits_def
+from xdsl.ir import Operation, SSAValue
+from xdsl.irdl import prop_def, traits_def
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
-from xdsl.utils.str_enum import StrEnum
 
 from ..attributes import element_of, require, shape_of
 from ..quant import UniformType, storage_dtype
 from ..shaped import ShapedOp
-
-
-class Activation(StrEnum):
-    NONE = auto()
-    RELU = auto()
-    RELU6 = auto()
-
-
-@irdl_attr_definition
-class ActivationAttr(EnumAttribute[Activation], SpacedOpaqueSyntaxAttribute):
-    name = "tf.activation"
+from .epilogues import NONE, ActivationAttr
 
 
 class HasPatterns(HasCanonicalizationPatternsTrait):
@@ -80,7 +67,18 @@ class TFOp(ShapedOp, ABC):
 class ActivatedOp(TFOp, ABC):
     """An op that can end in a fused activation."""
 
-    activation = prop_def(ActivationAttr, default_value=ActivationAttr(Activation.NONE))
+    activation = prop_def(ActivationAttr, default_value=ActivationAttr(NONE))
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.verify_activation(self.activation)
+
+    def verify_activation(self, activation: ActivationAttr) -> None:
+        kind, function = kind_of(self.output), activation.data
+        require(
+            kind == "f" or function == NONE or (kind == "q" and function.limits),
+            "only a float op takes any activation, and a quantised one a clamp",
+        )
 
 
 ACTIVATION = " (`then` $activation^)?"

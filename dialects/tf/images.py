@@ -9,6 +9,7 @@ from ..attributes import Ints, Shape, format_shape, ints, require, shape_of
 from ..shaped import TYPES
 from ..windows import Window
 from .base import ACTIVATION, ActivatedOp, MovementOp, TFOp, require_alike
+from .epilogues import Pooling
 from .layers import GEOMETRY
 
 
@@ -27,6 +28,10 @@ class PoolOp(ActivatedOp, ABC):
         return Window(
             self.ksize.get_values(), self.strides.get_values(), padding=self.padding.get_values()
         )
+
+    @property
+    def pooling(self) -> Pooling:
+        return Pooling("max", self.window)
 
     def infer_shape(self) -> Shape:
         return self.window.pooled_shape(shape_of(self.input))
@@ -51,6 +56,10 @@ class AvgPoolOp(PoolOp):
         + ACTIVATION
         + TYPES
     )
+
+    @property
+    def pooling(self) -> Pooling:
+        return Pooling("avg" if self.count_padding is None else "avg_counting", self.window)
 
 
 @irdl_op_definition

@@ -5,13 +5,14 @@ from math import prod
 from typing import ClassVar
 
 from xdsl.dialects.builtin import TensorType, i32
-from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, prop_def
+from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop_def, prop_def
 
 from ..attributes import Ints, Shape, broadcast, element_of, format_shape, ints, require, shape_of
 from ..quant import UniformType
 from ..shaped import TYPES
 from ..windows import Window
 from .base import ACTIVATION, ActivatedOp, require_alike
+from .epilogues import NONE, ActivationAttr, PoolingAttr
 
 GEOMETRY = " (`strides` $strides^)? (`padding` $padding^)?"
 _WEIGHTED = "$input `,` $weights (`,` $bias^)?"
@@ -66,15 +67,33 @@ class WeightedOp(ActivatedOp, ABC):
 
 
 class ConvolutionOp(WeightedOp, ABC):
-    """The padding is (top, bottom, left, right) and holds real zeros."""
+    """
+    The padding is (top, bottom, left, right) and holds real zeros. After the activation may come a
+    pool, and `finally` another activation.
+    """
 
     WEIGHTS: ClassVar = ("height", "width", "input channels", "output channels")
 
     strides = prop_def(Ints, default_value=ints((1, 1)))
     dilations = prop_def(Ints, default_value=ints((1, 1)))
     padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
+    pool = opt_prop_def(PoolingAttr)
+    last_activation = prop_def(ActivationAttr, default_value=ActivationAttr(NONE))
 
-    assembly_format = _WEIGHTED + GEOMETRY + " (`dilations` $dilations^)?" + ACTIVATION + TYPES
+    assembly_format = (
+        f"{_WEIGHTED}{GEOMETRY} (`dilations` $dilations^)?{ACTIVATION}"
+        f" (`pool` $pool^)? (`finally` $last_activation^)?{TYPES}"
+    )
+
+    @property
+    def macs(self) -> int:
+        weights = shape_of(self.weights)
+        return prod(self.window.output_shape(shape_of(self.input), 1)) * prod(weights)
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.verify_activation(self.last_activation)
+        require(self.pool or self.last_activation.data == NONE, "`finally` follows a pool")
 
     @property
     def window(self) -> Window:
@@ -88,7 +107,7 @@ class ConvolutionOp(WeightedOp, ABC):
     def product_shape(self, input: Shape, weights: Shape) -> Shape:
         shape = self.window.output_shape(input, weights[3])
         _require_groups(input, weights)
-        return shape
+        return self.pool.data.window.pooled_shape(shape) if self.pool else shape
 
 
 @irdl_op_definition

@@ -4,13 +4,13 @@ from abc import ABC
 from math import isfinite
 from typing import ClassVar
 
-from xdsl.dialects.builtin import TensorType, UnitAttr
-from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def
+from xdsl.dialects.builtin import TensorType
+from xdsl.irdl import irdl_op_definition, operand_def, prop_def
 
 from ..attributes import Real, Shape, element_of, real, require, shape_of
 from ..quant import UniformType
 from ..shaped import TYPES
-from .base import Activation, TFOp, require_alike
+from .base import TFOp, require_alike
 
 
 class UnaryOp(TFOp, ABC):
@@ -32,114 +32,6 @@ class UnaryOp(TFOp, ABC):
 
 class PointwiseOp(UnaryOp, ABC):
     """Each element of the result depends on one of the input."""
-
-
-class ActivationOp(PointwiseOp, ABC):
-    """An activation that an `ActivatedOp` can absorb."""
-
-    KINDS: ClassVar[str] = "iufq"
-    KIND: ClassVar[Activation]
-
-
-@irdl_op_definition
-class ReluOp(ActivationOp):
-    """`max(x, 0)`."""
-
-    name = "tf.Relu"
-    KIND: ClassVar = Activation.RELU
-
-
-@irdl_op_definition
-class Relu6Op(ActivationOp):
-    """`min(max(x, 0), 6)`. As in tflite-micro, an int8 one clamps and does not rescale."""
-
-    name = "tf.Relu6"
-    KIND: ClassVar = Activation.RELU6
-
-
-@irdl_op_definition
-class ClipByValueOp(PointwiseOp):
-    """`min(max(x, low), high)`. A limit may be infinite."""
-
-    name = "tf.ClipByValue"
-
-    low = prop_def(Real)
-    high = prop_def(Real)
-
-    assembly_format = "$input `between` $low `and` $high" + TYPES
-
-
-@irdl_op_definition
-class LeakyReluOp(PointwiseOp):
-    """`x` above zero, and `alpha * x` below."""
-
-    name = "tf.LeakyRelu"
-
-    alpha = prop_def(Real)
-
-    assembly_format = "$input `alpha` $alpha" + TYPES
-
-
-@irdl_op_definition
-class EluOp(PointwiseOp):
-    """`x` above zero, and `alpha * (exp(x) - 1)` below."""
-
-    name = "tf.Elu"
-
-    alpha = prop_def(Real)
-
-    assembly_format = "$input `alpha` $alpha" + TYPES
-
-
-class RampOp(PointwiseOp, ABC):
-    """Built on the ramp `clip(slope * (x + offset), 0, 1)`."""
-
-    slope = prop_def(Real)
-    offset = prop_def(Real)
-
-    assembly_format = "$input `slope` $slope `offset` $offset" + TYPES
-
-
-@irdl_op_definition
-class HardSigmoidOp(RampOp):
-    """The ramp."""
-
-    name = "tf.HardSigmoid"
-
-
-@irdl_op_definition
-class HardSwishOp(RampOp):
-    """`x` times the ramp."""
-
-    name = "tf.HardSwish"
-
-
-@irdl_op_definition
-class GeluOp(PointwiseOp):
-    """`x` times the normal distribution function, or the `approximate` form with tanh."""
-
-    name = "tf.Gelu"
-
-    approximate = opt_prop_def(UnitAttr)
-
-    assembly_format = "$input (`approximate` $approximate^)?" + TYPES
-
-
-@irdl_op_definition
-class SigmoidOp(PointwiseOp):
-    name = "tf.Sigmoid"
-
-
-@irdl_op_definition
-class TanhOp(PointwiseOp):
-    name = "tf.Tanh"
-
-
-@irdl_op_definition
-class SwishOp(PointwiseOp):
-    """`x * sigmoid(x)`, or SiLU."""
-
-    name = "tf.Swish"
 
 
 @irdl_op_definition

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import tf
-from ...dialects.attributes import axis_in, element_of, require, shape_of, u8
+from ...dialects.attributes import Array, axis_in, element_of, require, shape_of, u8
 from ...dialects.quant import UniformType
 from .. import idioms
 from ..importer import Results
@@ -21,7 +21,7 @@ def _type(node: OnnxNode, x: SSAValue, storage: Attribute, index: int, axis: int
     """From the scale at `index`, and the zero point after it."""
     scales = node.array(index, "scale")
     given = node.array(index + 1, "zero point").ravel() if node.has(index + 1) else 0
-    zero_points = np.full(scales.size, given, np.int64)
+    zero_points: Array = np.zeros(len(scales.ravel()), np.int64) + given
     require(
         scales.dtype == np.float32 and scales.ndim <= 1,
         "its scale must be a float32 scalar or vector",

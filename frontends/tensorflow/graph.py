@@ -12,7 +12,7 @@ from ..importer import MAX_DEPTH, MAX_NODES
 from .library import library
 
 LOOP = "while loop"
-_PIVOTS = "Enter", "Identity", "LoopCond", "Merge", "NoOp", "Switch"
+_PIVOTS = "Enter", "Identity", "LoopCond", "Merge", "NoOp"
 _CALLS = "PartitionedCall", "StatefulPartitionedCall"
 
 

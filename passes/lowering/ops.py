@@ -6,7 +6,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
-from ...dialects.attributes import ints
 from ...interpreter import evaluate_op, quantized
 from ...interpreter.meaning import quantize
 from .additions import lower_addition
@@ -20,12 +19,11 @@ def lower(op: Operation, lowering: Lowering) -> SSAValue:
 
 
 lower.register(lower_addition)
-lower.register(lower_convolution)
 lower.register(lower_fully_connected)
 
 
 @lower.register
-def _(op: tf.ReshapeOp | tf.IdentityOp, lowering: Lowering) -> SSAValue:
+def _(op: tf.ReshapeOp | tf.IdentityOp | tf.BitcastOp, lowering: Lowering) -> SSAValue:
     return lowering.operand(op.input)
 
 
@@ -35,21 +33,32 @@ def _(op: tf.PadOp, lowering: Lowering) -> SSAValue:
     return lowering.copy(lowering.operand(op.input), op.widths or [(0, 0)], fill)
 
 
+def _pool(
+    op: tf.TFOp, lowering: Lowering, x: SSAValue, pooling: tf.Pooling, activation: tf.ActivationAttr
+) -> SSAValue:
+    type, window = quantized.quantization(op.output), pooling.window
+    padding = window.padding
+    if pooling.kind == "avg_counting":
+        x, padding = lowering.pad(x, window.pad_widths, type.zero_point), (0, 0, 0, 0)
+    return lowering.compute(
+        npu.MaxPoolOp if pooling.kind == "max" else npu.AvgPoolOp,
+        x,
+        ksize=window.size,
+        strides=window.strides,
+        padding=padding,
+        limits=quantized.activation_limits(activation.data, type),
+    )
+
+
 @lower.register
 def _(op: tf.PoolOp, lowering: Lowering) -> SSAValue:
-    limits = quantized.activation_limits(op.activation.data, quantized.quantization(op.output))
-    input, padding = lowering.operand(op.input), op.padding
-    if isinstance(op, tf.AvgPoolOp) and op.count_padding is not None:
-        zero = quantized.quantization(op.input).zero_point
-        input, padding = lowering.pad(input, op.window.pad_widths, zero), ints((0, 0, 0, 0))
-    return lowering.compute(
-        npu.AvgPoolOp if isinstance(op, tf.AvgPoolOp) else npu.MaxPoolOp,
-        input,
-        ksize=op.ksize,
-        strides=op.strides,
-        padding=padding,
-        limits=ints(limits),
-    )
+    return _pool(op, lowering, lowering.operand(op.input), op.pooling, op.activation)
+
+
+@lower.register
+def _(op: tf.ConvolutionOp, lowering: Lowering) -> SSAValue:
+    y = lower_convolution(op, lowering)
+    return _pool(op, lowering, y, op.pool.data, op.last_activation) if op.pool else y
 
 
 @lower.register

@@ -57,7 +57,8 @@ class Search:
         key = index, frozenset(resident & self._touched[index])
         if key not in self._candidates:
             frames = {tensor: self.frames[tensor] for tensor in key[1]}
-            self._candidates[key] = Candidates(Tiles(self.groups[index], frames))
+            group = self.groups[index]
+            self._candidates[key] = Candidates(Tiles(group.members, frames, group.output))
         return self._candidates[key]
 
     def _choose_homes(self, budgets: Array) -> tuple[set[SSAValue], Array]:

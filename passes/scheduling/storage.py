@@ -46,6 +46,7 @@ def lifetimes(groups: Sequence[npu.GroupOp]) -> dict[SSAValue, range]:
 
 @dataclass(frozen=True)
 class GroupStorage:
+    op: npu.GroupOp
     tiles: Tiles
     steps: list[dict[SSAValue, Box]]
     """The regions of each tile, in order."""
@@ -77,7 +78,7 @@ class Storage:
         return sorted([*self.tensors.values(), *rings], key=lambda buffer: buffer.first)
 
     def _group_storage(self, index: int, group: npu.GroupOp) -> GroupStorage:
-        tiles = Tiles(group, self.frames)
+        tiles = Tiles(group.members, self.frames, group.output)
         boxes = tiles.boxes(group.tile.get_values(), group.channels_outer is not None)
         steps = list(map(tiles.regions, boxes))
         rings: dict[SSAValue, list[Buffer]] = {}
@@ -88,4 +89,4 @@ class Storage:
             rings[value] = [Buffer(npu.Memory.L1, size, index - early, index)]
             if group.double_buffer is not None and len(regions) > 1 and value not in tiles.scratch:
                 rings[value].append(Buffer(npu.Memory.L1, size, index, index))
-        return GroupStorage(tiles, steps, rings)
+        return GroupStorage(group, tiles, steps, rings)

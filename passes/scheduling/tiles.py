@@ -1,6 +1,6 @@
 """What a tile of a group reads, computes and writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -40,18 +40,20 @@ class Stage:
 class Tiles:
     """A group, given the tensors that stay in L1."""
 
-    def __init__(self, group: npu.GroupOp, frames: Mapping[SSAValue, Frame]):
-        self.group, self.result, self.shape = (
-            group,
-            group.members[-1].output,
-            shape_of(group.output),
-        )
+    def __init__(
+        self,
+        members: Sequence[npu.ComputeOp],
+        frames: Mapping[SSAValue, Frame],
+        output: SSAValue | None = None,
+    ):
+        """`output` is the result as it is known outside the group."""
+        self.result, self.shape = members[-1].output, shape_of(members[-1].output)
         self.resident: dict[SSAValue, View] = {}
         """The values that lie whole in L1."""
         self.ops: list[npu.ComputeOp] = []
-        if frame := frames.get(group.output):
-            self.resident[self.result] = _inside(group.output, frame)
-        for op in group.members:
+        if output and (frame := frames.get(output)):
+            self.resident[self.result] = _inside(output, frame)
+        for op in members:
             for value in op.operands:
                 if (frame := frames.get(root := npu.root_of(value))) is not None:
                     reshaped = View(root, 0, dense_strides(shape_of(value)))

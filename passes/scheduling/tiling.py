@@ -83,6 +83,19 @@ def _steps(group: GroupStorage) -> Iterator[_Step]:
         yield _Step(regions, buffers, [value for value in changed if value in group.tiles.loaded])
 
 
+def _ends_its_layer(op: npu.ComputeOp) -> bool:
+    pending: list[SSAValue] = [op.output]
+    while pending:
+        for user in (use.operation for use in pending.pop().uses):
+            if isinstance(user, npu.ComputeOp) and user.layer == op.layer:
+                return False
+            if isinstance(user, npu.YieldOp | npu.ReshapeOp):
+                pending += (
+                    (user.parent_op() or user) if isinstance(user, npu.YieldOp) else user
+                ).results
+    return True
+
+
 class _Tiler:
     def __init__(self, function: FuncOp, kernels: _Kernels):
         *self.old, terminator = function.body.ops
@@ -136,19 +149,19 @@ class _Tiler:
         self, index: int, group: GroupStorage, steps: list[_Step], after: _Step | None
     ) -> None:
         tiles = group.tiles
-        overlaps = tiles.group.double_buffer is not None
+        overlaps = group.op.double_buffer is not None
         early = [v for v in after.loads if after.buffers[v].first == index] if after else []
         self._load(steps[0], [v for v in steps[0].loads if steps[0].buffers[v].first == index])
 
         for before, step, following in zip([None, *steps], steps, [*steps[1:], None], strict=False):
             stages = list(tiles.stages(step.regions))
             if not overlaps and before:
-                self._store(before, tiles.group)
+                self._store(before, group.op)
                 self._load(step, step.loads)
             *reads, written = (self._in_l1(step, view.owner) for view in stages[0].views)
             self.commands.prepare(stages[0].op, reads, written)
             if overlaps and before:
-                self._store(before, tiles.group)
+                self._store(before, group.op)
             if overlaps and following:
                 self._load(following, following.loads)
             if after and not following:
@@ -158,7 +171,7 @@ class _Tiler:
             if not before:
                 self._fill_frame(stages[-1])
 
-        self._store(steps[-1], tiles.group)
+        self._store(steps[-1], group.op)
         if after:
             self.commands.wait([self.allocated[after.buffers[value]] for value in early])
 
@@ -197,7 +210,7 @@ class _Tiler:
         places = [(self._in_l1(step, view.owner), view.offset) for view in stage.views]
         for launch in stage.launches:
             self._launch(stage.op, launch, places[launch.operands])
-        if isinstance(stage.op.next_op, npu.YieldOp):
+        if _ends_its_layer(stage.op):
             buffer, offset = places[-1]
             properties = {
                 "offset": integer(offset),
