@@ -38,6 +38,5 @@ for length in 1_000, 5_000, 20_000, 50_000:
     before, start = len(list(module.walk())), perf_counter()
     canonicalize(module)
     seconds = perf_counter() - start
-    print(
-        f"| {before:,} | {len(list(module.walk())):,} | {seconds:.1f} | {seconds / before * 1e6:.0f} |"
-    )
+    after = len(list(module.walk()))
+    print(f"| {before:,} | {after:,} | {seconds:.1f} | {seconds / before * 1e6:.0f} |")

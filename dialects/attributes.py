@@ -11,8 +11,6 @@ from xdsl.dialects.builtin import (
     BytesAttr,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
-    Float32Type,
-    FloatAttr,
     IntegerAttr,
     IntegerType,
     NameLoc,
@@ -31,10 +29,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from .reals import real
+
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 Ints: TypeAlias = DenseArrayBase[I64]
-Real: TypeAlias = FloatAttr[Float32Type]
 Property: TypeAlias = Attribute | bool | int | float | Sequence[int] | None
 
 u8, u16 = IntegerType(8, Signedness.UNSIGNED), IntegerType(16, Signedness.UNSIGNED)
@@ -62,11 +61,6 @@ def ints(values: Iterable[int]) -> Ints:
 
 def integer(value: int) -> IntegerAttr[I64]:
     return IntegerAttr(value, i64)
-
-
-def real(value: float) -> Real:
-    with np.errstate(over="ignore"):
-        return FloatAttr(float(np.float32(value)), f32)
 
 
 def attribute_for(value: Property) -> Attribute | None:

@@ -12,6 +12,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from .attributes import dtype_for, require, u8, u16
+from .reals import format_real
 
 _STORAGE: dict[str, Attribute] = {
     "i8": i8,
@@ -124,7 +125,7 @@ class UniformType(ParametrizedAttribute, TypeAttribute):
     def print_parameters(self, printer: Printer) -> None:
         storage = next(name for name, type in _STORAGE.items() if type == self.storage)
         pairs = ", ".join(
-            format_scale(scale) + (f":{zero_point}" if zero_point else "")
+            format_real(scale) + (f":{zero_point}" if zero_point else "")
             for scale, zero_point in zip(self.scales, self.zero_points, strict=True)
         )
         if self.axis is None:
@@ -141,15 +142,6 @@ def _parameters(
         BytesAttr(np.asarray(zero_points, "<i8").tobytes()),
         NoneAttr() if axis is None else IntAttr(axis),
     )
-
-
-def format_scale(scale: np.float32) -> str:
-    """The shortest decimal that reads back as `scale`. It always has a point."""
-    text = np.format_float_positional(scale, trim="0")
-    if np.float32(float(text)) == scale:
-        return text
-    # Reading through float64 rounds twice, which moves a few values by a step.
-    return np.format_float_positional(float(scale), trim="0")
 
 
 def storage_dtype(element: Attribute) -> np.dtype[Any]:

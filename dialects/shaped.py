@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, result_def
 from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
 
 from .attributes import Property, Shape, attribute_for, element_of, format_shape, require, shape_of
 
@@ -50,11 +51,16 @@ class ShapedOp(IRDLOperation, ABC):
         element: Attribute | None = None,
         **properties: Property,
     ) -> Self:
-        """Builds the op with a result of the inferred shape."""
+        """Builds and verifies the op, with a result of the inferred shape."""
         attributes = {name: attribute_for(value) for name, value in properties.items()}
         op = cls.build(operands=operands, result_types=[TensorType(i1, ())], properties=attributes)
-        type = TensorType(element or op.infer_element(), require_size(op.infer_shape()))
-        Rewriter.replace_value_with_new_type(op.output, type)
+        try:
+            type = TensorType(element or op.infer_element(), require_size(op.infer_shape()))
+            Rewriter.replace_value_with_new_type(op.output, type)
+            op.verify_()
+        except VerifyException:
+            op.drop_all_references()  # Or it would still count as a user of its operands.
+            raise
         return op
 
     def verify_(self) -> None:

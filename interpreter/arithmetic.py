@@ -153,7 +153,7 @@ def _log_softmax(x: Array) -> Array:
 
 @evaluate.register
 def _(op: tf.SoftmaxOp, x: Array) -> Array:
-    return np.exp(_log_softmax(op.beta.value.data * x))
+    return np.exp(_log_softmax(op.beta.data * x))
 
 
 @evaluate.register
@@ -170,7 +170,7 @@ def _(op: tf.ReductionOp, x: Array, _axes: Array) -> Array:
 def _(
     op: tf.FusedBatchNormOp, x: Array, scale: Array, offset: Array, mean: Array, variance: Array
 ) -> Array:
-    return (x - mean) * (scale / np.sqrt(variance.astype(float) + op.epsilon.value.data)) + offset
+    return (x - mean) * (scale / np.sqrt(variance.astype(float) + op.epsilon.data)) + offset
 
 
 @evaluate.register
@@ -178,6 +178,4 @@ def _(op: tf.NormOp, x: Array, gamma: Array, beta: Array) -> Array:
     axes, x = tuple(range(-gamma.ndim, 0)), x.astype(float)
     if isinstance(op, tf.LayerNormOp):
         x = x - x.mean(axes, keepdims=True)
-    return (
-        x / np.sqrt(np.square(x).mean(axes, keepdims=True) + op.epsilon.value.data) * gamma + beta
-    )
+    return x / np.sqrt(np.square(x).mean(axes, keepdims=True) + op.epsilon.data) * gamma + beta

@@ -31,7 +31,6 @@ class TFBuilder:
         """Raises a `VerifyException` if the op is not valid."""
         op = kind.infer(operands, element, **properties)
         op.location = self.location
-        op.verify_()
         if (constant := fold(op)) is not None:
             op.drop_all_references()
         return self.builder.insert(constant or op).output
@@ -39,7 +38,6 @@ class TFBuilder:
     def constant(self, values: Array, element: Attribute | None = None) -> SSAValue:
         op = tf.ConstOp.of(values, element)
         op.location = self.location
-        op.verify_()
         return self.builder.insert(op).output
 
     def like(self, value: SSAValue, numbers: ArrayLike) -> SSAValue:
@@ -55,7 +53,9 @@ class TFBuilder:
         """An op like this one, on other operands or with other properties."""
         if not operands:
             operands = (
-                (op.input, op.weights, op.bias) if isinstance(op, tf.WeightedOp) else op.operands
+                (op.input, op.weights, op.bias)
+                if isinstance(op, tf.WeightedOp)
+                else (*op.operands,)
             )
         properties = {"element": element_of(op.output), **op.properties, **changes}
         return self.add(type(op), *operands, **cast(Any, properties))

@@ -36,7 +36,7 @@ def _(op: tf.TransposeOp, x: Array, _perm: Array) -> Array:
 
 @evaluate.register
 def _(op: tf.PadOp, x: Array, paddings: Array) -> Array:
-    fill = quantize(op.output, op.value.value.data).item()
+    fill = quantize(op.output, op.value.data).item()
     return np.pad(x, paddings, constant_values=fill) if x.ndim else x
 
 

@@ -118,7 +118,7 @@ def reduction_requantization(op: tf.MeanOp | tf.SumOp) -> Requantization:
 
 def softmax_exponentials(op: tf.SoftmaxOp) -> Array:
     """`exp(-beta * scale * d)` in Q0, for each distance `d` from a row's maximum."""
-    real = min(op.beta.value.data * quantization(op.input).scale * 2**26, INT32_MAX)
+    real = min(op.beta.data * quantization(op.input).scale * 2**26, INT32_MAX)
     require(real > 1, "its input scale is too small for softmax")
     multiplier = Multiplier.of(real)
     distances = np.arange(256)

@@ -31,7 +31,7 @@ def _(
     hidden: Array,
     cell: Array,
 ) -> Array:
-    limit = op.clip.value.data or np.inf
+    limit = op.clip.data or np.inf
 
     def step(products: Array) -> Array:
         nonlocal hidden, cell
@@ -92,9 +92,7 @@ def _(
     kept = Requantization(Multiplier.of(2.0**-15), 0, *_INT16)
     added = Requantization(Multiplier.of(2.0**-30 / cell_scale), 0, *_INT16)
     emitted = Requantization(Multiplier.of(2.0**-30 / state.scale), state.zero_point, *state.limits)
-    limit = (
-        min(int(op.clip.value.data / cell_scale), _INT16[1]) if op.clip.value.data > 0 else 2**15
-    )
+    limit = min(int(op.clip.data / cell_scale), _INT16[1]) if op.clip.data > 0 else 2**15
 
     def step(products: Array) -> Array:
         nonlocal hidden, cell

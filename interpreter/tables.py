@@ -48,7 +48,7 @@ def _(op: tf.ReluOp | tf.Relu6Op | tf.ClipByValueOp, x: Array) -> Array:
 @pointwise.register
 def _(op: tf.LeakyReluOp, x: Array) -> Array:
     x = centred(op.input, x)
-    below = requantization(op, _ratio(op, op.alpha.value.data)).apply(x)
+    below = requantization(op, _ratio(op, op.alpha.data)).apply(x)
     return np.where(x < 0, below, requantization(op, _ratio(op)).apply(x))
 
 
@@ -78,7 +78,7 @@ def _(op: tf.SigmoidOp | tf.TanhOp, x: Array) -> Array:
 @pointwise.register
 def _(op: tf.HardSwishOp, x: Array) -> Array:
     """In 16 bits, with the input shifted up by 7."""
-    if (op.slope.value.data, op.offset.value.data) != (np.float32(1 / 6), 3) or _ratio(op) >= 128:
+    if (op.slope.data, op.offset.data) != (np.float32(1 / 6), 3) or _ratio(op) >= 128:
         return _rounded(op, x)
 
     def saturated(x: Array) -> Array:

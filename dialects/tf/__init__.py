@@ -2,6 +2,7 @@
 
 from xdsl.ir import Dialect
 
+from ..reals import Real
 from .activations import (
     ActivationOp,
     ClipByValueOp,
@@ -255,5 +256,7 @@ __all__ = [
 
 _EXPORTS = [globals()[name] for name in __all__ if name.endswith("Op")]
 TF = Dialect(
-    "tf", [op for op in _EXPORTS if "name" in vars(op)], [ActivationAttr, PoolingAttr, TiesAttr]
+    "tf",
+    [op for op in _EXPORTS if "name" in vars(op)],
+    [ActivationAttr, PoolingAttr, Real, TiesAttr],
 )

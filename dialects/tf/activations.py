@@ -6,7 +6,8 @@ from typing import ClassVar
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
 
-from ..attributes import Property, Real, require
+from ..attributes import Property, require
+from ..reals import Real
 from ..shaped import TYPES
 from .epilogues import Activation
 from .unary import PointwiseOp
@@ -19,9 +20,7 @@ class ActivationOp(PointwiseOp, ABC):
 
     @property
     def function(self) -> Activation:
-        return Activation(
-            self.NAME, tuple(getattr(self, name).value.data for name in self.PARAMETERS)
-        )
+        return Activation(self.NAME, tuple(getattr(self, name).data for name in self.PARAMETERS))
 
 
 @irdl_op_definition
@@ -57,7 +56,7 @@ class ClipByValueOp(ActivationOp):
 
     def verify_elements(self) -> None:
         super().verify_elements()
-        require(self.low.value.data <= self.high.value.data, "the limits must be in order")
+        require(self.low.data <= self.high.data, "the limits must be in order")
 
 
 @irdl_op_definition

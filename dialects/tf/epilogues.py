@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from math import inf
 from typing import Self
 
-import numpy as np
 from xdsl.ir import Data, SpacedOpaqueSyntaxAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from ..attributes import require
-from ..quant import format_scale
+from ..reals import format_real, parse_real
 from ..windows import Window
 
 _CLAMPS = {"none": (-inf, inf), "relu": (0.0, inf), "relu6": (0.0, 6.0)}
@@ -81,18 +80,14 @@ class ActivationAttr(Data[Activation], SpacedOpaqueSyntaxAttribute):
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Activation:
-        def number() -> float:
-            sign = -1 if parser.parse_optional_punctuation("-") else 1
-            return sign * float(
-                np.float32(inf if parser.parse_optional_keyword("inf") else parser.parse_number())
-            )
-
         name = parser.parse_identifier()
-        parameters = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, number)
+        parameters = parser.parse_optional_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: parse_real(parser)
+        )
         return Activation(name, tuple(parameters or ()))
 
     def print_parameter(self, printer: Printer) -> None:
-        numbers = ", ".join(format_scale(np.float32(value)) for value in self.data.parameters)
+        numbers = ", ".join(map(format_real, self.data.parameters))
         printer.print_string(f"{self.data.name}({numbers})" if numbers else self.data.name)
 
 

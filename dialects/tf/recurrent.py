@@ -7,7 +7,8 @@ from typing import ClassVar
 from xdsl.dialects.builtin import TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def
 
-from ..attributes import Real, Shape, format_shape, real, require, shape_of
+from ..attributes import Shape, format_shape, require, shape_of
+from ..reals import Real, real
 from ..shaped import TYPES
 from .base import TFOp, kind_of, require_alike
 

@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import TensorType, UnitAttr, i64
 from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def
 
-from ..attributes import Real, Shape, axis_in, format_shape, require, shape_of
+from ..attributes import Shape, axis_in, format_shape, require, shape_of
+from ..reals import Real
 from ..shaped import TYPES
 from .base import TFOp, require_alike
 from .constants import constant_indices

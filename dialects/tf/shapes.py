@@ -6,17 +6,9 @@ from math import prod
 from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
-from ..attributes import (
-    Ints,
-    Real,
-    Shape,
-    element_of,
-    format_shape,
-    real,
-    require,
-    shape_of,
-)
+from ..attributes import Ints, Shape, element_of, format_shape, require, shape_of
 from ..quant import storage_dtype
+from ..reals import Real, real
 from ..shaped import TYPES
 from .base import MovementOp, kind_of, require_alike
 from .constants import constant_indices

@@ -7,8 +7,9 @@ from typing import ClassVar
 from xdsl.dialects.builtin import TensorType
 from xdsl.irdl import irdl_op_definition, operand_def, prop_def
 
-from ..attributes import Real, Shape, element_of, real, require, shape_of
+from ..attributes import Shape, element_of, require, shape_of
 from ..quant import UniformType
+from ..reals import Real, real
 from ..shaped import TYPES
 from .base import TFOp, require_alike
 
@@ -141,7 +142,7 @@ class SoftmaxOp(UnaryOp):
     def verify_elements(self) -> None:
         super().verify_elements()
         require(shape_of(self.input), "the input needs an axis")
-        beta = self.beta.value.data
+        beta = self.beta.data
         require(isfinite(beta) and beta > 0, "beta must be positive and finite")
         if isinstance(result := element_of(self.output), UniformType):
             require(

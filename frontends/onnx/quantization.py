@@ -1,11 +1,11 @@
 """Q/DQ, and the QLinear and integer ops. Each of those is a float op between Q and DQ."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from xdsl.dialects.builtin import IntegerType, f32, f64, i32
 from xdsl.ir import Attribute, SSAValue
-from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import tf
 from ...dialects.attributes import Array, axis_in, element_of, require, shape_of, u8
@@ -26,11 +26,9 @@ def _type(node: OnnxNode, x: SSAValue, storage: Attribute, index: int, axis: int
         scales.dtype == np.float32 and scales.ndim <= 1,
         "its scale must be a float32 scalar or vector",
     )
-    if not isinstance(storage, IntegerType):
-        raise VerifyException(f"{storage} is no integer type")
-    return UniformType.of(
-        storage, scales, zero_points, axis_in(axis, len(shape_of(x))) if scales.size > 1 else None
-    )
+    require(isinstance(storage, IntegerType), f"{storage} is no integer type")
+    place = axis_in(axis, len(shape_of(x))) if scales.size > 1 else None
+    return UniformType.of(cast(IntegerType, storage), scales, zero_points, place)
 
 
 def _quantize(

@@ -44,7 +44,7 @@ def convolution(kind: type[tf.ConvolutionOp], order: Shape, node: TFLiteNode) ->
     weights = _weights(node, x, 1, order)
     window = _window(node, shape_of(weights)[:2])
     geometry = common.geometry(window, node.padding, shape_of(x))
-    return node.activate(
+    return node.activated(
         node.result(kind, x, weights, _bias(node, 2), dilations=window.dilations, **geometry)
     )
 
@@ -54,7 +54,7 @@ def transposed_convolution(node: TFLiteNode) -> SSAValue:
     weights = _weights(node, x, 1, (1, 2, 3, 0))
     window = _window(node, shape_of(weights)[:2])
     crops = common.crops(window, node.padding, shape_of(x), node.ints(0, "shape"))
-    return node.activate(
+    return node.activated(
         node.result(
             tf.Conv2DTransposeOp, x, weights, _bias(node, 3), strides=window.strides, crops=crops
         )
@@ -67,7 +67,7 @@ def fully_connected(node: TFLiteNode) -> SSAValue:
     weights = _weights(node, x, 1, (1, 0))
     if not node.attribute("keep_num_dims") and shape_of(x)[1:] != shape_of(weights)[:1]:
         x = node.reshape(x, (-1, shape_of(weights)[0]))
-    return node.activate(node.result(tf.FullyConnectedOp, x, weights, _bias(node, 2)))
+    return node.activated(node.result(tf.FullyConnectedOp, x, weights, _bias(node, 2)))
 
 
 def batch_matmul(node: TFLiteNode) -> SSAValue:
@@ -85,7 +85,7 @@ def pool(kind: type[tf.PoolOp], node: TFLiteNode) -> SSAValue:
     x = node.input(0)
     window = _window(node, (node.attribute("filter_height"), node.attribute("filter_width")))
     geometry = common.geometry(window, node.padding, shape_of(x))
-    return node.activate(node.result(kind, x, ksize=window.size, **geometry))
+    return node.activated(node.result(kind, x, ksize=window.size, **geometry))
 
 
 def _gates(node: TFLiteNode, x: SSAValue, first: int) -> SSAValue:

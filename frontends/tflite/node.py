@@ -57,7 +57,7 @@ class TFLiteNode(Node):
             schema.ActivationFunctionType, self.attribute("fused_activation_function", 0)
         )
 
-    def activate(self, x: SSAValue) -> SSAValue:
+    def activated(self, x: SSAValue) -> SSAValue:
         """A fused activation becomes an op of its own."""
         if (name := self.activation) == "NONE":
             return x

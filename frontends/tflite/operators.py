@@ -22,7 +22,7 @@ _Rule: TypeAlias = Callable[[TFLiteNode], Results]
 
 
 def _arithmetic(kind: type[tf.ArithmeticOp], node: TFLiteNode) -> SSAValue:
-    return node.activate(common.elementwise(kind, node))
+    return node.activated(common.elementwise(kind, node))
 
 
 def _reshape(node: TFLiteNode) -> SSAValue:
@@ -39,7 +39,7 @@ def _reshape(node: TFLiteNode) -> SSAValue:
 
 
 def _concatenation(node: TFLiteNode) -> SSAValue:
-    return node.activate(node.concat(node.operands(), node.attribute("axis", 0), node.element))
+    return node.activated(node.concat(node.operands(), node.attribute("axis", 0), node.element))
 
 
 def _dequantize(node: TFLiteNode) -> SSAValue:
@@ -50,7 +50,7 @@ def _dequantize(node: TFLiteNode) -> SSAValue:
 def _l2_normalize(node: TFLiteNode) -> SSAValue:
     x = node.input(0)
     norm = node.add(tf.SqrtOp, node.reduce(tf.SumOp, node.add(tf.SquareOp, x), [-1], keep=True))
-    return node.activate(node.add(tf.DivOp, x, node.add(tf.MaximumOp, norm, node.like(x, 1e-6))))
+    return node.activated(node.add(tf.DivOp, x, node.add(tf.MaximumOp, norm, node.like(x, 1e-6))))
 
 
 def _while(node: TFLiteNode) -> Sequence[Value]:

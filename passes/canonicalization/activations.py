@@ -72,7 +72,7 @@ class FoldRampOffset(Rule):
         shift = sole_producer(op.input, tf.AddV2Op)
         if not is_float(op) or shift is None or not (found := with_scalar(shift)):
             return None
-        return b.rebuild(op, found[0], offset=op.offset.value.data + found[1])
+        return b.rebuild(op, found[0], offset=op.offset.data + found[1])
 
 
 class FormHardSwish(Rule):
@@ -172,7 +172,9 @@ class FormLeakyRelu(Rule):
 
 
 class FormSoftmax(Rule):
-    """`exp(x) / sum(exp(x))` along the last axis becomes softmax, also with the maximum taken off."""
+    """
+    `exp(x) / sum(exp(x))` along the last axis becomes softmax, also with the maximum taken off.
+    """
 
     def rewrite(self, op: tf.DivOp, b: TFBuilder) -> SSAValue | None:
         def of_rows(reduction: tf.ReductionOp | None, x: SSAValue) -> bool:

@@ -74,7 +74,9 @@ class FuseActivation(Rule):
 
 
 class FusePool(Rule):
-    """A convolution takes the pool after it, and records which activation comes before and after."""
+    """
+    A convolution takes the pool after it, and records which activation comes before and after.
+    """
 
     def rewrite(self, op: tf.PoolOp, b: TFBuilder) -> SSAValue | None:
         conv = op.input.owner

@@ -61,7 +61,9 @@ class TransposeToReshape(Rule):
 
 
 class SinkTransposeThroughElementwise(Rule):
-    """`f(T(x), y)` becomes `T(f(x, y'))`, if `y` is a constant, transposed alike, or needs no move."""
+    """
+    `f(T(x), y)` becomes `T(f(x, y'))`, if `y` is a constant, transposed alike, or needs no move.
+    """
 
     def rewrite(
         self, op: tf.PointwiseOp | tf.ConversionOp | tf.BroadcastOp, b: TFBuilder
@@ -74,7 +76,9 @@ class SinkTransposeThroughElementwise(Rule):
         if leader is None or not _has_one_scale(op):
             return None
         back = _inverse(leader.order)
-        sources = {t.output: t.input for t in transposes if t.order == leader.order}
+        sources: dict[SSAValue, SSAValue] = {
+            t.output: t.input for t in transposes if t.order == leader.order
+        }
         others = [value for value in op.operands if value not in sources]
         if not all(is_weights(y) or _only_moves_ones(_in_rank(y, rank), back) for y in others):
             return None
@@ -137,7 +141,9 @@ class SinkTransposeThroughReduction(Rule):
 
 
 class FoldTransposeIntoWeights(Rule):
-    """`fully_connected(flatten(T(x)))` flattens `x` itself, and reorders the rows of the weights."""
+    """
+    `fully_connected(flatten(T(x)))` flattens `x` itself, and reorders the rows of the weights.
+    """
 
     def rewrite(self, op: tf.FullyConnectedOp, b: TFBuilder) -> SSAValue | None:
         flatten = sole_producer(op.input, tf.ReshapeOp)
@@ -160,7 +166,9 @@ class FoldTransposeIntoWeights(Rule):
 
 
 class MoveIntoQuantizedWeights(Rule):
-    """A transpose or reshape of dequantised weights applies to the stored ones, with their scales."""
+    """
+    A transpose or reshape of dequantised weights applies to the stored ones, with their scales.
+    """
 
     def rewrite(self, op: tf.TransposeOp | tf.ReshapeOp, b: TFBuilder) -> SSAValue | None:
         holder = producer(op.input, tf.DequantizeOp)
@@ -183,8 +191,8 @@ class MoveIntoQuantizedWeights(Rule):
 
 class SinkReshapeThroughElementwise(Rule):
     """
-    `f(reshape(x), c)` becomes `reshape(f(x, c'))`, if `c` is a constant that can follow. That lets a
-    1-D convolution, which is a 2-D one between reshapes, take its bias and activation.
+    `f(reshape(x), c)` becomes `reshape(f(x, c'))`, if `c` is a constant that can follow. That lets
+    a 1-D convolution, which is a 2-D one between reshapes, take its bias and activation.
     """
 
     def rewrite(

@@ -92,8 +92,8 @@ def _inverse_deviation(value: SSAValue) -> _Deviation | None:
 
 class FormNorm(Rule):
     """
-    `(x - mean) / sqrt(variance + e)` over the last axes becomes a layer norm, and `x / sqrt(mean(x**2)
-    + e)` an RMS norm. The division may be a product with the inverse root.
+    `(x - mean) / sqrt(variance + e)` over the last axes becomes a layer norm, and `x /
+    sqrt(mean(x**2) + e)` an RMS norm. The division may be a product with the inverse root.
     """
 
     def rewrite(self, op: tf.MulOp | tf.DivOp, b: TFBuilder) -> SSAValue | None:
@@ -163,7 +163,9 @@ class FormFoldedLayerNorm(Rule):
 
 
 class FoldAffineIntoNorm(Rule):
-    """`norm(x) * c` and `norm(x) + c` change gamma and beta, if `c` spans only the normalised axes."""
+    """
+    `norm(x) * c` and `norm(x) + c` change gamma and beta, if `c` spans only the normalised axes.
+    """
 
     def rewrite(self, op: tf.MulOp | tf.AddV2Op, b: TFBuilder) -> SSAValue | None:
         found = with_constant(op)

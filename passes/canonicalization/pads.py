@@ -27,17 +27,17 @@ def _widened(op: tf.ConvolutionOp | tf.PoolOp) -> tuple[tf.PadOp, Window] | None
 
 
 def _holds_lowest(pad: tf.PadOp) -> bool:
-    value, type = pad.value.value.data, element_of(pad.output)
+    value, type = pad.value.data, element_of(pad.output)
     if isinstance(type, UniformType):
         return quantize(pad.output, value).item() == type.limits[0]
-    return is_float(pad) and value <= np.finfo(np.float32).min
+    return is_float(pad) and value <= float(np.finfo(np.float32).min)
 
 
 class FoldPadIntoConvolution(Rule):
     """A pad of the height and width with real zeros adds to a convolution's own padding."""
 
     def rewrite(self, op: tf.ConvolutionOp, b: TFBuilder) -> SSAValue | None:
-        if not (found := _widened(op)) or found[0].value.value.data != 0:
+        if not (found := _widened(op)) or found[0].value.data != 0:
             return None
         return b.rebuild(op, found[0].input, op.weights, op.bias, padding=found[1].padding)
 
@@ -49,7 +49,7 @@ class FoldPadIntoMaxPool(Rule):
         if not (found := _widened(op)) or not found[1].always_sees_input:
             return None
         pad, window = found
-        if not (_holds_lowest(pad) or (pad.value.value.data <= 0 and is_never_negative(pad.input))):
+        if not (_holds_lowest(pad) or (pad.value.data <= 0 and is_never_negative(pad.input))):
             return None
         return b.rebuild(op, pad.input, padding=window.padding)
 
@@ -61,7 +61,7 @@ class FoldPadIntoAvgPool(Rule):
         if not (found := _widened(op)) or not found[1].always_sees_input:
             return None
         pad, window = found
-        if pad.value.value.data != 0 or (any(op.window.padding) and op.count_padding is None):
+        if pad.value.data != 0 or (any(op.window.padding) and op.count_padding is None):
             return None
         return b.rebuild(op, pad.input, padding=window.padding, count_padding=True)
 

@@ -43,10 +43,10 @@ class ExpandBatchNorm(Rule):
         known = [
             x.astype(np.float64) for x in map(constant_value, op.operands[1:]) if x is not None
         ]
-        if not is_float(op) or len(known) < 4 or np.any(known[3] + op.epsilon.value.data <= 0):
+        if not is_float(op) or len(known) < 4 or np.any(known[3] + op.epsilon.data <= 0):
             return None
         scale, offset, mean, variance = known
-        factor = scale / np.sqrt(variance + op.epsilon.value.data)
+        factor = scale / np.sqrt(variance + op.epsilon.data)
         if not _are_finite(factor, offset - mean * factor):
             return None
         scaled = b.add(tf.MulOp, op.input, b.like(op.input, factor))
@@ -70,7 +70,9 @@ class InvertConstant(Rule):
 
 
 class FoldAddIntoBias(Rule):
-    """`layer(x) + c` adds `c` to the bias, if only its channels vary and no activation is between."""
+    """
+    `layer(x) + c` adds `c` to the bias, if only its channels vary and no activation is between.
+    """
 
     def rewrite(self, op: tf.AddV2Op, b: TFBuilder) -> SSAValue | None:
         found = _per_channel(op)
@@ -102,7 +104,9 @@ class TakeQuantizedBias(Rule):
 
 
 class FoldMulIntoWeights(Rule):
-    """`layer(x) * c` scales each output channel's weights and bias, and `c - layer(x)` negates them."""
+    """
+    `layer(x) * c` scales each output channel's weights and bias, and `c - layer(x)` negates them.
+    """
 
     def rewrite(self, op: tf.MulOp | tf.SubOp, b: TFBuilder) -> SSAValue | None:
         found = _per_channel(op)

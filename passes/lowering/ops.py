@@ -29,7 +29,7 @@ def _(op: tf.ReshapeOp | tf.IdentityOp | tf.BitcastOp, lowering: Lowering) -> SS
 
 @lower.register
 def _(op: tf.PadOp, lowering: Lowering) -> SSAValue:
-    fill = quantize(op.output, op.value.value.data).item()
+    fill = quantize(op.output, op.value.data).item()
     return lowering.copy(lowering.operand(op.input), op.widths or [(0, 0)], fill)
 
 

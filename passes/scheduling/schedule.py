@@ -20,8 +20,9 @@ from .tiles import Tiles
 @dataclass(frozen=True)
 class SchedulePass(ModulePass):
     """
-    Wraps the ops of each layer in an `npu.group`, or in several if that is faster. Then it chooses each group's tile, and which
-    results stay in L1, for the fewest estimated cycles within `l1` bytes.
+    Wraps the ops of each layer in an `npu.group`, or in several if that is faster. Then it chooses
+    each group's tile, and which results stay in L1, for the fewest estimated cycles within `l1`
+    bytes.
     """
 
     name = "npu-schedule"

@@ -18,5 +18,7 @@ config.substitutions += [
         "VERIFY",
         "xdsl-opt %s --split-input-file --verify-diagnostics --parsing-diagnostics | filecheck %s",
     ),
+    # --check makes each case a numeric test too.
+    ("CANONICALIZE", "gapforge-opt %s -p canonicalize --check | grep -v tf.Const | filecheck %s"),
     ("%examples", str(Path(__file__).parents[2] / "examples")),
 ]

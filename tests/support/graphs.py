@@ -66,7 +66,8 @@ class Graph(TFBuilder):
         padding = self.pick((0, 0, 0, 0), (size[0] - 1, 0, size[1] // 2, size[1] // 2))
         weights = self.weights(*size, self.mostly(depth, 1), self.mostly(depth, 2 * depth))
         element = self.type() if self.quantized else f32
-        return self.op("Conv2D", x, weights, None, padding=padding, element=element)
+        y = self.op("Conv2D", x, weights, None, padding=padding, element=element)
+        return self.mostly(lambda y: y, self.pooling)(y)
 
     def dense(self, x):
         batch, *_, depth = shape = shape_of(x)
@@ -75,7 +76,8 @@ class Graph(TFBuilder):
 
     def pooling(self, x):
         size, padding = self.pick((2, 2), (3, 3)), self.pick((0, 0, 0, 0), (0, 1, 1, 0))
-        return self.op(self.pick("MaxPool", "AvgPool"), x, ksize=size, padding=padding)
+        pooled = self.op(self.pick("MaxPool", "AvgPool"), x, ksize=size, padding=padding)
+        return self.pick(self.activation, lambda y: y)(pooled)
 
     def padding(self, x):
         widths = [
@@ -102,6 +104,7 @@ class Graph(TFBuilder):
                 x,
                 self.pick(0.0, 6.0, -0.5, self.vector(x)),
             ),
+            lambda: self.op("ClipByValue", x, low=self.pick(0.0, -1.0), high=self.pick(6.0, 0.5)),
             lambda: self.op("LeakyRelu", x, alpha=self.pick(0.1, -0.5)),
             lambda: self.op("Maximum", x, self.op("Mul", x, self.pick(0.2, 1.5, -1.0))),
             lambda: self.op("Mul", x, self.op("Sigmoid", self.mostly(x, self.op("Neg", x)))),

@@ -1,4 +1,4 @@
-// RUN: xdsl-opt %s -p canonicalize | filecheck %s
+// RUN: CANONICALIZE
 
 !t = tensor<4xf32>
 

@@ -41,3 +41,27 @@ func.func @f(%x: !t) {
   %0 = tf.Softmax %x : (!t) -> !t
   func.return
 }
+
+// -----
+// CHECK: axis 2 is outside a tensor of 2 axes
+func.func @f(%x: tensor<2x3xf32>) {
+  %axes = tf.Const dense<2> : tensor<i64>
+  %0 = tf.Mean %x, %axes : (tensor<2x3xf32>, tensor<i64>) -> tensor<2xf32>
+  func.return
+}
+
+// -----
+// CHECK: expected boolean elements, not f32
+func.func @f(%x: tensor<2xf32>) {
+  %axes = tf.Const dense<0> : tensor<i32>
+  %0 = tf.All %x, %axes : (tensor<2xf32>, tensor<i32>) -> tensor<f32>
+  func.return
+}
+
+// -----
+// CHECK: only a float op takes any activation, and a quantised one a clamp
+!t = tensor<3x!quant.uniform<i8:f32, 0.5>>
+func.func @f(%x: !t) {
+  %0 = tf.Mul %x, %x then tanh : (!t, !t) -> !t
+  func.return
+}
