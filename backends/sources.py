@@ -18,7 +18,8 @@ from xdsl.utils.target import Target
 from ..chip import GAP8
 from ..dialects import npu
 from ..dialects.attributes import require
-from ..dialects.network import blame, input_ports, main_function, output_ports, returned
+from ..dialects.edges import chip_input, chip_output, chip_ports
+from ..dialects.network import blame, main_function, returned
 from .assembly import Line, assemble
 from .commands import encode, offset_of, paginate, size_of
 
@@ -37,7 +38,7 @@ _TEMPLATES.filters["comment"] = lambda text: re.sub(
 class Sources:
     def __init__(self, module: ModuleOp):
         function = self._function = main_function(module)
-        self.inputs, self.outputs = input_ports(function), output_ports(function)
+        self.inputs, self.outputs = chip_ports(function)
         sizes = [port.size + -port.size % 4 for port in (*self.inputs, *self.outputs)]
         self.port_offsets = [0, *accumulate(sizes)]
         """Where each port starts in the stand-alone program's buffer, and where that ends."""
@@ -93,10 +94,10 @@ class Sources:
         ports: dict[SSAValue, int] = {
             use.operation.output: argument.index
             for argument in self._function.args
-            for use in argument.uses
+            for use in chip_input(argument).uses
             if isinstance(use.operation, npu.PortOp)
         }
-        for index, value in enumerate(returned(self._function), len(self.inputs)):
+        for index, value in enumerate(map(chip_output, returned(self._function)), len(self.inputs)):
             if not isinstance(value.owner, npu.ResultOp) or value.owner.input in ports:
                 raise VerifyException("each result must be an npu.result of a buffer of its own")
             ports[value.owner.input] = index

@@ -130,6 +130,16 @@ def broadcast(*shapes: Shape) -> Shape:
     return tuple(max(sizes, default=1) for sizes in columns)
 
 
+def joined(shapes: Sequence[Shape], axis: int) -> Shape:
+    """Of a concatenation."""
+    require(shapes and 0 <= axis < len(shapes[0]), f"the inputs have no axis {axis}")
+    require(
+        len({(len(s), s[:axis], s[axis + 1 :]) for s in shapes}) == 1,
+        f"{', '.join(map(format_shape, shapes[:8]))} don't join along axis {axis}",
+    )
+    return *shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :]
+
+
 def format_shape(shape: Iterable[int]) -> str:
     return "x".join(map(str, shape)) or "scalar"
 

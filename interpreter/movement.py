@@ -80,7 +80,7 @@ def _(op: tf.DepthToSpaceOp, x: Array) -> Array:
     return blocks.swapaxes(2, 3).reshape(shape_of(op.output))
 
 
-def _blocks_first(rank: int) -> list[int]:
+def blocks_first(rank: int) -> list[int]:
     """From [batch, size, block, size, block, ..., rest] to [blocks, batch, sizes, rest]."""
     return [*range(2, 2 * rank + 1, 2), 0, *range(1, 2 * rank + 2, 2)]
 
@@ -92,7 +92,7 @@ def _(op: tf.SpaceToBatchNDOp, x: Array) -> Array:
     padded = np.pad(x, widths, constant_values=quantize(op.output, 0).item())
     pairs = [n for size, axis in zip(shape[1:], op.axes, strict=False) for n in (size, axis[0])]
     split = padded.reshape(len(x), *pairs, prod(shape[rank + 1 :]))
-    return split.transpose(_blocks_first(rank)).reshape(shape)
+    return split.transpose(blocks_first(rank)).reshape(shape)
 
 
 @evaluate.register
@@ -100,7 +100,7 @@ def _(op: tf.BatchToSpaceNDOp, x: Array) -> Array:
     shape, blocks = shape_of(op.output), op.block.get_values()
     sizes, rest = x.shape[1 : len(blocks) + 1], x.shape[len(blocks) + 1 :]
     split = x.reshape(*blocks, shape[0], *sizes, prod(rest))
-    joined = split.transpose(np.argsort(_blocks_first(len(blocks))))
+    joined = split.transpose(np.argsort(blocks_first(len(blocks))))
     joined = joined.reshape(shape[0], *np.multiply(sizes, blocks), *rest)
     crops = (slice(axis[1], axis[1] + n) for axis, n in zip(op.axes, shape[1:], strict=False))
     return joined[:, *crops]

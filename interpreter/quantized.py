@@ -8,6 +8,7 @@ from math import prod
 
 import numpy as np
 from xdsl.ir import SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ..dialects import tf
 from ..dialects.attributes import Array, element_of, require, shape_of
@@ -21,12 +22,11 @@ from .fixed_point import (
     round_away,
 )
 
-_ADD_HEADROOM = 20
-
 
 def quantization(value: SSAValue) -> UniformType:
     element = element_of(value)
-    assert isinstance(element, UniformType), "callers have checked the element type"
+    if not isinstance(element, UniformType):
+        raise VerifyException(f"it needs quantised elements, not {element}")
     return element
 
 
@@ -88,21 +88,25 @@ def product_requantization(op: tf.MulOp | tf.MatMulOp) -> Requantization:
     return requantization(op, lhs * rhs / result)
 
 
-def add_terms(op: tf.AddV2Op | tf.SubOp, index: int, stored: Array) -> Array:
-    """What stored values of one operand contribute to the sum."""
-    operand = op.operands[index]
-    multiplier = quantization(operand).scale / _add_scale(op)
-    terms = Multiplier.of(multiplier).apply(centred(operand, stored) << _ADD_HEADROOM)
-    return -terms if index and isinstance(op, tf.SubOp) else terms
+def _headroom(op: tf.BinaryOp) -> int:
+    return 7 if isinstance(op, tf.SquaredDifferenceOp) else 20
 
 
-def add_requantization(op: tf.AddV2Op | tf.SubOp) -> Requantization:
-    real = _add_scale(op) / (2**_ADD_HEADROOM * quantization(op.output).scale)
-    return requantization(op, real)
-
-
-def _add_scale(op: tf.ArithmeticOp) -> float:
+def _add_scale(op: tf.BinaryOp) -> float:
     return 2 * max(quantization(op.lhs).scale, quantization(op.rhs).scale)
+
+
+def add_terms(op: tf.BinaryOp, index: int, stored: Array) -> Array:
+    """What stored values of one operand contribute to a sum or a difference."""
+    operand = op.operands[index]
+    multiplier = Multiplier.of(quantization(operand).scale / _add_scale(op))
+    terms = multiplier.apply(centred(operand, stored) << _headroom(op))
+    return -terms if index and not isinstance(op, tf.AddV2Op) else terms
+
+
+def add_requantization(op: tf.BinaryOp) -> Requantization:
+    unit = (_add_scale(op) / 2 ** _headroom(op)) ** (1 + isinstance(op, tf.SquaredDifferenceOp))
+    return requantization(op, unit / quantization(op.output).scale)
 
 
 def reduction_requantization(op: tf.MeanOp | tf.SumOp) -> Requantization:

@@ -4,14 +4,13 @@ int8, and that of LiteRT's reference kernels for uint8.
 """
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ..dialects import tf
 from ..dialects.attributes import Array, shape_of
-from ..dialects.quant import UniformType
 from . import quantized
 from .fixed_point import (
     INT32_MAX,
-    Multiplier,
     high_multiply,
     reciprocal,
     round_away,
@@ -61,12 +60,8 @@ def _(op: tf.AddV2Op | tf.SubOp, lhs: Array, rhs: Array) -> Array:
 
 @evaluate_quantized.register
 def _(op: tf.SquaredDifferenceOp, lhs: Array, rhs: Array) -> Array:
-    common = 2 * max(quantization(value).scale for value in op.operands)
-    a, b = (
-        Multiplier.of(quantization(value).scale / common).apply(centred(value, stored) << 7)
-        for value, stored in zip(op.operands, (lhs, rhs), strict=True)
-    )
-    return requantization(op, common**2 / 2**14 / quantization(op.output).scale).apply((a - b) ** 2)
+    differences = quantized.add_terms(op, 0, lhs) + quantized.add_terms(op, 1, rhs)
+    return quantized.add_requantization(op).apply(differences**2)
 
 
 @evaluate_quantized.register
@@ -122,11 +117,16 @@ def fixed_neighbours(op: tf.ResizeBilinearOp, axis: int) -> Neighbours:
 
 @evaluate_quantized.register
 def _(op: tf.ConcatV2Op, *inputs: Array) -> Array:
-    def rescaled(type: UniformType, x: Array) -> Array:
-        if type == (result := quantization(op.output)) or not quantized.is_legacy(op):
-            return x
-        factor = type.scales[0] * (1 / result.scales[0])
-        steps = (x.astype(np.float32) * factor - type.zero_point * factor).astype(np.float64)
-        return np.clip(round_away(steps) + result.zero_point, *result.limits)
+    return evaluate(
+        op, *(joined_as(op, value, x) for value, x in zip(op.inputs, inputs, strict=True))
+    )
 
-    return evaluate(op, *map(rescaled, map(quantization, op.inputs), inputs))
+
+def joined_as(op: tf.ConcatV2Op, input: SSAValue, x: Array) -> Array:
+    """An input's stored values, in the scale of the result."""
+    type, result = quantization(input), quantization(op.output)
+    if type == result or not quantized.is_legacy(op):
+        return x
+    factor = type.scales[0] * (1 / result.scales[0])
+    steps = round_away(x.astype(np.float32) * factor - type.zero_point * factor)
+    return np.clip(steps + result.zero_point, *result.limits)

@@ -55,6 +55,19 @@ class Profile:
                 self.values[layer] = np.zeros(op.shape.get_values(), np.int8)
             self.values[layer][box] = seen.view(np.int8)
 
+    def result_of(self, layer: npu.LayerOp) -> Array | None:
+        """
+        None for a copy at a port, and for a layer that is part of the next or needs no kernel.
+        """
+        values, dtype = self.values.get(layer.sym_name.data), np.dtype(layer.dtype.data)
+        if values is None or layer.kind.data == "Copy":
+            return None
+        return (
+            (values ^ -128 if dtype == np.uint8 else values)
+            .view(dtype)
+            .reshape(layer.shape.get_values())
+        )
+
     def account(self, timer: int) -> _Interval:
         """Ends an interval. The last one ends with the program's own reading of the timer."""
         interval = next(self._intervals)

@@ -15,10 +15,12 @@ from xdsl.ir import SSAValue
 from ..backends.sources import Sources
 from ..backends.toolchain import link, write_files
 from ..chip import GAP8
-from ..dialects import npu
+from ..dialects import npu, tf
 from ..dialects.attributes import Array
-from ..dialects.network import input_ports, main_function, output_ports
+from ..dialects.edges import chip_input, chip_ports
+from ..dialects.network import input_ports, main_function, output_ports, returned
 from ..errors import GapforgeError, SimulationError
+from ..interpreter import evaluate_op
 from ..passes.pipeline import lowering_passes
 from ..simulator.elf import Executable
 from ..simulator.gvsoc import run_on_gvsoc
@@ -43,7 +45,10 @@ class Program:
         apply_passes(self.module, later)
 
         self._sources = Sources(self.module)
-        self.inputs, self.outputs = self._sources.inputs, self._sources.outputs
+        self._function = function = main_function(self.module)
+        self.inputs, self.outputs = input_ports(function), output_ports(function)
+        self.chip_inputs, self.chip_outputs = self._sources.inputs, self._sources.outputs
+        """The same as they lie in L2, where none is float."""
         _require_l2(self._sources.data_bytes, l2, "at least ")
         self._executable = Executable.read(link(self._sources.files))
         self.memory = Memory(self._sources.l1, self._executable.end - GAP8.l2_base)
@@ -84,7 +89,9 @@ class Program:
 
     def _with(self, sample: list[Array]) -> Executable:
         executable = self._executable
-        for index, values in enumerate(sample):
+        for index, (argument, values) in enumerate(zip(self._function.args, sample, strict=True)):
+            if isinstance(edge := chip_input(argument).owner, tf.QuantizeOp):
+                values = evaluate_op(edge, [values])
             executable = executable.patched(self._address(index), values.tobytes())
         return executable
 
@@ -96,21 +103,16 @@ class Program:
         profile = Profile(self._sources.pages)
         machine = Machine(executable, on_barrier=profile.at_barrier)
         printed = machine.run()
-        ports = enumerate(self.outputs, len(self.inputs))
+        ports = enumerate(self.chip_outputs, len(self.inputs))
         data = b"".join(
             machine.memory.view(self._address(i), [p.size], [1]).tobytes() for i, p in ports
         )
         result = self._result(printed, data)
         profile.account(result.cycles or 0)
+        declared = [op for op in self.module.ops if isinstance(op, npu.LayerOp)]
         layers = [
-            replace(
-                layer,
-                cycles=profile.cycles[symbol],
-                values=profile.values[symbol].reshape(layer.shape)
-                if symbol in profile.values
-                else None,
-            )
-            for symbol, layer in self._layers.items()
+            replace(layer, cycles=profile.cycles[op.sym_name.data], values=profile.result_of(op))
+            for op, layer in zip(declared, self.layers, strict=True)
         ]
         return replace(result, layers=layers)
 
@@ -126,11 +128,13 @@ class Program:
         if found is None or int(found[2], 16) != zlib.crc32(data):
             raise SimulationError(f"the program's report is missing or wrong: {printed[-200:]!r}")
         outputs: dict[str, Array] = {}
-        for port in self.outputs:
+        for port, value in zip(self.chip_outputs, returned(self._function), strict=True):
             outputs[port.name] = (
                 np.frombuffer(data[: port.size], port.dtype).reshape(port.shape).copy()
             )
             data = data[port.size :]
+            if isinstance(value.owner, tf.DequantizeOp):
+                outputs[port.name] = evaluate_op(value.owner, [outputs[port.name]])
         return Result(outputs, self.layers, int(found[1]), self.memory)
 
 
@@ -145,7 +149,7 @@ def _least_l2(module: ModuleOp) -> int:
     """Known before any search, so that a model far too large is refused at once."""
     function = main_function(module)
     constants = sum(len(op.value) for op in function.body.ops if isinstance(op, npu.ConstantOp))
-    return constants + sum(port.size for port in (*input_ports(function), *output_ports(function)))
+    return constants + sum(port.size for ports in chip_ports(function) for port in ports)
 
 
 def _layers(module: ModuleOp) -> dict[str, Layer]:

@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from xdsl.dialects.builtin import I64, IntegerAttr, SymbolRefAttr, TensorType, i8
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def, traits_def
+from xdsl.dialects.builtin import I64, IntegerAttr, SymbolRefAttr, TensorType, UnitAttr, i8
+from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, traits_def
 from xdsl.traits import Pure
 
-from ..attributes import Ints, Shape, element_of, format_shape, ints, require, shape_of
+from ..attributes import Ints, Shape, broadcast, element_of, ints, require, shape_of
 from ..shaped import TYPES, ShapedOp
 from ..windows import Window
 from .regions import Box, Reach
 
 LAYER = " `in` $layer" + TYPES
 """The end of an assembly format."""
+_POOL = "$input `ksize` $ksize `strides` $strides (`padding` $padding^)? `limits` $limits"
 
 
 class ComputeOp(ShapedOp, ABC):
@@ -101,9 +102,7 @@ class PoolOp(ComputeOp, ABC):
     padding = prop_def(Ints, default_value=ints((0, 0, 0, 0)))
     limits = prop_def(Ints)
 
-    assembly_format = (
-        "$input `ksize` $ksize `strides` $strides (`padding` $padding^)? `limits` $limits" + LAYER
-    )
+    assembly_format = _POOL + LAYER
 
     @property
     def window(self) -> Window:
@@ -130,29 +129,29 @@ class MaxPoolOp(PoolOp):
 
 @irdl_op_definition
 class AvgPoolOp(PoolOp):
-    """Rounds ties away from zero."""
+    """Rounds ties away from zero. In an `unsigned` one that is the lowest byte."""
 
     name = "npu.avg_pool"
 
+    unsigned = opt_prop_def(UnitAttr)
 
-class AdditionOp(ComputeOp, ABC):
+    assembly_format = _POOL + " (`unsigned` $unsigned^)?" + LAYER
+
+
+class BinaryOp(ComputeOp, ABC):
     """Of two tensors of one rank. An axis of one element is broadcast."""
 
     def infer_shape(self) -> Shape:
         lhs, rhs = map(shape_of, self.operands[:2])
-        require(
-            len(lhs) == len(rhs)
-            and all(a == b or 1 in (a, b) for a, b in zip(lhs, rhs, strict=True)),
-            f"{format_shape(lhs)} and {format_shape(rhs)} don't broadcast",
-        )
-        return tuple(map(max, lhs, rhs))
+        require(len(lhs) == len(rhs), "the operands need one rank")
+        return broadcast(lhs, rhs)
 
     def reaches(self) -> list[list[Reach]]:
         return [pointwise(shape_of(value)) for value in self.operands[:2]]
 
 
 @irdl_op_definition
-class AddOp(AdditionOp):
+class AddOp(BinaryOp):
     """`(a * lhs + b * rhs + c) >> shift` within limits, with the `terms` (a, b, c, shift)."""
 
     name = "npu.add"
@@ -171,10 +170,10 @@ class AddOp(AdditionOp):
 
 
 @irdl_op_definition
-class TableAddOp(AdditionOp):
+class TableAddOp(BinaryOp):
     """
-    Adds a word for each operand's byte, and requantises. The table has 256 words for each operand,
-    indexed by the unsigned byte, and a record of the general form.
+    Adds a word for each operand's byte, maybe `squares` that, and requantises. The table has 256
+    words for each operand, indexed by the unsigned byte, and a record of the general form.
     """
 
     name = "npu.table_add"
@@ -183,8 +182,9 @@ class TableAddOp(AdditionOp):
     lhs = operand_def(TensorType)
     rhs = operand_def(TensorType)
     table = operand_def(TensorType)
+    squares = opt_prop_def(UnitAttr)
 
-    assembly_format = "$lhs `,` $rhs `,` $table" + LAYER
+    assembly_format = "$lhs `,` $rhs `,` $table (`squares` $squares^)?" + LAYER
 
     def infer_shape(self) -> Shape:
         require(shape_of(self.table) == (self.TABLE_BYTES,), "the table has the wrong size")
@@ -195,7 +195,7 @@ class TableAddOp(AdditionOp):
 
 
 class TableOp(ComputeOp, ABC):
-    """Keeps the input's shape."""
+    """Keeps the input's shape. The table is one for all, or one for each channel."""
 
     TABLE_BYTES: ClassVar[int]
 
@@ -205,11 +205,16 @@ class TableOp(ComputeOp, ABC):
     assembly_format = "$input `,` $table" + LAYER
 
     def infer_shape(self) -> Shape:
-        require(shape_of(self.table) == (self.TABLE_BYTES,), "the table has the wrong size")
-        return shape_of(self.input)
+        shape, (*channels, size) = shape_of(self.input), shape_of(self.table)
+        require(
+            size == self.TABLE_BYTES and channels in ([], [shape[-1]]),
+            "the table has the wrong size",
+        )
+        return shape
 
     def reaches(self) -> list[list[Reach]]:
-        return [pointwise(shape_of(self.input)), [Reach()]]
+        shape, channels = shape_of(self.input), shape_of(self.table)[:-1]
+        return [pointwise(shape), [*(Reach(len(shape) - 1) for _ in channels), Reach()]]
 
 
 @irdl_op_definition

@@ -57,7 +57,7 @@ class Conv2DOp(ProductOp):
     """
     A convolution without padding. With `groups` of (inputs, outputs), each so many output channels
     read the next so many input channels. A word of weights is four bytes of a run of the input,
-    and the four channels of a block take turns.
+    and the four channels of a block take turns. Weights wider than a byte take several `passes`.
     """
 
     name = "npu.conv2d"
@@ -67,10 +67,11 @@ class Conv2DOp(ProductOp):
     strides = prop_def(Ints, default_value=ints((1, 1)))
     dilations = prop_def(Ints, default_value=ints((1, 1)))
     groups = opt_prop_def(Ints)
+    passes = prop_def(IntegerAttr[I64], default_value=integer(1))
 
     assembly_format = (
         "$input `,` $weights `channels` $channels (`ksize` $ksize^)? (`strides` $strides^)?"
-        " (`dilations` $dilations^)? (`groups` $groups^)?" + _FORM
+        " (`dilations` $dilations^)? (`groups` $groups^)? (`passes` $passes^)?" + _FORM
     )
 
     @staticmethod
@@ -99,7 +100,7 @@ class Conv2DOp(ProductOp):
     @property
     def words(self) -> int:
         rows, runs, length = self.runs
-        return rows * runs * ceil_div(length, 4)
+        return self.passes.value.data * rows * runs * ceil_div(length, 4)
 
     @property
     def granule(self) -> int:

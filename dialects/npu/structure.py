@@ -34,6 +34,7 @@ from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 
 from ..attributes import Array, Ints, Shape, dense, integer, ints, require, shape_of
+from ..quant import storage_dtype
 from ..shaped import TYPES
 from .compute import ComputeOp
 
@@ -49,12 +50,16 @@ class LayerOp(IRDLOperation):
     kind = prop_def(StringAttr)
     shape = prop_def(Ints)
     macs = prop_def(IntegerAttr[I64])
+    dtype = prop_def(StringAttr, default_value=StringAttr("int8"))
+    """Of its result, as NumPy names it. On the chip, uint8 is stored 128 lower."""
 
     traits = traits_def(SymbolOpInterface())
-    assembly_format = "$sym_name $node `is` $kind `shape` $shape `macs` $macs attr-dict"
+    assembly_format = (
+        "$sym_name $node `is` $kind `shape` $shape `macs` $macs (`of` $dtype^)? attr-dict"
+    )
 
-    def __init__(self, symbol: str, node: str, kind: str, shape: Shape, macs: int):
-        names = {"sym_name": symbol, "node": node, "kind": kind}
+    def __init__(self, symbol: str, node: str, kind: str, shape: Shape, macs: int, dtype: str):
+        names = {"sym_name": symbol, "node": node, "kind": kind, "dtype": dtype}
         super().__init__(
             properties={key: StringAttr(text) for key, text in names.items()}
             | {"shape": ints(shape), "macs": integer(macs)}
@@ -82,8 +87,12 @@ class CastOp(IRDLOperation, ABC):
 
     def verify_(self) -> None:
         types = self.input.type, self.output.type
-        counts = {prod(type.get_shape()) for type in types if isa(type, TensorType | MemRefType)}
-        require(len(counts) == 1, "the number of elements must not change")
+        counts = {
+            prod(type.get_shape()) * storage_dtype(type.element_type).itemsize
+            for type in types
+            if isa(type, TensorType | MemRefType)
+        }
+        require(len(counts) == 1, "the number of bytes must not change")
 
 
 @irdl_op_definition

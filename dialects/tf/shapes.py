@@ -6,7 +6,7 @@ from math import prod
 from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
-from ..attributes import Ints, Shape, element_of, format_shape, require, shape_of
+from ..attributes import Ints, Shape, element_of, format_shape, joined, require, shape_of
 from ..quant import storage_dtype
 from ..reals import Real, real
 from ..shaped import TYPES
@@ -129,13 +129,7 @@ class ConcatV2Op(MovementOp):
     assembly_format = "$inputs `axis` $axis" + TYPES
 
     def infer_shape(self) -> Shape:
-        shapes, axis = list(map(shape_of, self.inputs)), self.axis.value.data
-        require(shapes and 0 <= axis < len(shapes[0]), f"the inputs have no axis {axis}")
-        require(
-            len({(len(s), s[:axis], s[axis + 1 :]) for s in shapes}) == 1,
-            f"{', '.join(map(format_shape, shapes[:8]))} don't join along axis {axis}",
-        )
-        return *shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :]
+        return joined(list(map(shape_of, self.inputs)), self.axis.value.data)
 
     def verify_elements(self) -> None:
         if kind_of(self.output) == "q" and storage_dtype(element_of(self.output)).kind == "u":

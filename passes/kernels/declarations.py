@@ -10,25 +10,33 @@ from xdsl.utils.hints import isa
 from ...dialects import npu
 from ...dialects.attributes import Ints, integer, ints
 from ...errors import GapforgeError
-from .elementwise import Add, Copy, Fill, LookUp, TableAdd
+from .elementwise import Add, Bilinear, Copy, Extreme, Fill, Gather, LookUp, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
 from .softmax import Softmax
+from .sums import ArgMax, Dot, Mul, Sum
 from .windows import AvgPool, Depthwise, MaxPool
 
 BODIES: dict[str, type[Body]] = {
     body.NAME: body
     for body in (
         Add,
+        ArgMax,
         AvgPool,
+        Bilinear,
         Copy,
         Depthwise,
+        Dot,
+        Extreme,
         Fill,
+        Gather,
         LookUp,
         MatMul,
         MatVec,
         MaxPool,
+        Mul,
         Softmax,
+        Sum,
         TableAdd,
     )
 }
@@ -37,7 +45,7 @@ BODIES: dict[str, type[Body]] = {
 def _to_attribute(value: Any) -> Attribute:
     if isinstance(value, npu.Form):
         return npu.FormAttr(value)
-    return integer(value) if isinstance(value, int) else ints(value)
+    return integer(int(value)) if isinstance(value, int) else ints(value)
 
 
 def _from_attribute(attribute: Attribute) -> Any:

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl.dialects import riscv, rv32
+from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
 from ...dialects.attributes import Shape
 from .builder import Builder, Pointer
-from .fixed_point import clamp
-from .kernel import Body, packed, store_bytes
+from .fixed_point import clamp, on_magnitude
+from .kernel import SimpleBody, packed, store_bytes
 from .requantization import load_general
 
 
 @dataclass(frozen=True)
-class Fill(Body):
+class Fill(SimpleBody):
     NAME: ClassVar = "fill"
 
     lanes: int
@@ -26,18 +27,19 @@ class Fill(Body):
 
 
 @dataclass(frozen=True)
-class Copy(Body):
+class Copy(SimpleBody):
     NAME: ClassVar = "copy"
 
     lanes: int
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, output = pointers
-        store_bytes(b, b.load(xpulp.LoadWordOp, input), self.lanes, output)
+        load = xpulp.LoadByteOp if self.lanes == 1 else xpulp.LoadWordOp
+        store_bytes(b, b.load(load, input), self.lanes, output)
 
 
 @dataclass(frozen=True)
-class LookUp(Body):
+class LookUp(SimpleBody):
     NAME: ClassVar = "look_up"
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
@@ -47,7 +49,7 @@ class LookUp(Body):
 
 
 @dataclass(frozen=True)
-class Add(Body):
+class Add(SimpleBody):
     NAME: ClassVar = "add"
 
     terms: Shape
@@ -65,8 +67,10 @@ class Add(Body):
 
 
 @dataclass(frozen=True)
-class TableAdd(Body):
+class TableAdd(SimpleBody):
     NAME: ClassVar = "table_add"
+
+    squares: int
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         *inputs, table, output = pointers
@@ -76,4 +80,74 @@ class TableAdd(Body):
             for i, index in enumerate(indices)
         )
         requantize = load_general(b, table, 2048)
-        b.store(xpulp.StoreByteOp, requantize(b.emit(riscv.AddOp(lhs, rhs))), output)
+        total = b.emit(riscv.AddOp(lhs, rhs))
+        total = b.emit(riscv.MulOp(total, total)) if self.squares else total
+        b.store(xpulp.StoreByteOp, requantize(total), output)
+
+
+@dataclass(frozen=True)
+class Extreme(SimpleBody):
+    NAME: ClassVar = "extreme"
+
+    lower: int
+
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+        *inputs, output = pointers
+        lhs, rhs = (b.load(xpulp.LoadByteOp, input) for input in inputs)
+        b.store(
+            xpulp.StoreByteOp,
+            b.emit((xpulp.MinOp if self.lower else xpulp.MaxOp)(lhs, rhs)),
+            output,
+        )
+
+
+@dataclass(frozen=True)
+class Gather(SimpleBody):
+    NAME: ClassVar = "gather"
+
+    lanes: int
+    step: int
+
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+        input, table, output = pointers
+        offset = b.emit(riscv.MulOp(b.load(xpulp.LoadWordOp, table), b.constant(self.step)))
+        store_bytes(b, b.emit(xpulp.LookUpWordOp(b.address(input), offset)), self.lanes, output)
+
+
+@dataclass(frozen=True)
+class Bilinear(SimpleBody):
+    """All channels of one pixel."""
+
+    NAME: ClassVar = "bilinear"
+
+    channels: int
+    strides: Shape
+    """Of the input's rows and columns."""
+
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+        input, *tables, output = pointers
+
+        def neighbours(table: Pointer, stride: int) -> list[tuple[SSAValue, SSAValue]]:
+            *indices, share = (b.load(xpulp.LoadWordOp, table, at) for at in (0, 4, 8))
+            offsets = (b.emit(riscv.MulOp(index, b.constant(stride))) for index in indices)
+            return list(
+                zip(offsets, (b.emit(riscv.SubOp(b.constant(1024), share)), share), strict=True)
+            )
+
+        rows, columns = map(neighbours, tables, self.strides)
+        corner = b.address(input)
+        corners = {
+            b.pointer(b.emit(riscv.AddOp(b.emit(riscv.AddOp(corner, row)), column))): b.emit(
+                riscv.MulOp(height, width)
+            )
+            for row, height in rows
+            for column, width in columns
+        }
+        for _ in b.loop(self.channels, dict.fromkeys([*corners, output], 1)):
+            total = b.constant(0)
+            for pointer, share in corners.items():
+                total = b.emit(xpulp.MacOp(total, b.load(xpulp.LoadByteOp, pointer), share))
+            rounded = on_magnitude(
+                b, total, lambda x: b.emit(xpulp.AddShiftOp(x, b.constant(2**19), 20))
+            )
+            b.store(xpulp.StoreByteOp, rounded, output)

@@ -1,7 +1,7 @@
 """A kernel is a body inside a nest of loops, of which the outermost has its count in a0."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -33,12 +33,26 @@ class Body(ABC):
     NAME: ClassVar[str]
 
     @abstractmethod
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        """The pointers are the op's operands in order, then its result."""
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        """
+        Emits what comes before the loops, and gives the function that emits an item. The pointers
+        are the op's operands in order, then its result.
+        """
 
     def own_steps(self, steps: Shape) -> Shape:
         """What the kernel must add for each item, where items lie `steps` apart."""
         return steps
+
+
+@dataclass(frozen=True)
+class SimpleBody(Body, ABC):
+    """One with nothing before the loops."""
+
+    @abstractmethod
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None: ...
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        return lambda: self.emit(b, pointers)
 
 
 @dataclass(frozen=True)
@@ -52,9 +66,10 @@ class Kernel:
         b = Builder(1 + len(self.steps))
         count, *addresses = b.arguments
         pointers = [b.pointer(address) for address in addresses]
+        emit = self.body.start(b, pointers)
         for _ in b.loop(count, dict(zip(pointers, self.steps, strict=True))):
             for _ in nest(b, self.axes, pointers):
-                self.body.emit(b, pointers)
+                emit()
         return b.finish(name)
 
 

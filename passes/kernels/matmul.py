@@ -10,7 +10,7 @@ from ...dialects.attributes import Shape
 from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer, Variable
-from .kernel import Axis, Body, nest, store_bytes
+from .kernel import Axis, SimpleBody, nest, store_bytes
 from .requantization import Epilogue
 
 Sums = list[list[Variable]]
@@ -51,7 +51,7 @@ def _cycles(form: Form, lanes: int, pixels: int, words: int) -> int:
 
 
 @dataclass(frozen=True)
-class MatMul(Body):
+class MatMul(SimpleBody):
     """`lanes` channels of a block, for a few pixels, with all sums in registers."""
 
     NAME: ClassVar = "matmul"
@@ -94,7 +94,7 @@ class MatMul(Body):
 
 
 @dataclass(frozen=True)
-class MatVec(Body):
+class MatVec(SimpleBody):
     """`lanes` channels of a block, for one vector whose length the block itself states."""
 
     NAME: ClassVar = "matvec"

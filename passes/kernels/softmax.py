@@ -11,11 +11,11 @@ from ...dialects import xpulp
 from ...interpreter.fixed_point import INT32_MAX, NEWTON_START
 from .builder import Builder, Pointer
 from .fixed_point import high_multiply
-from .kernel import Body
+from .kernel import SimpleBody
 
 
 @dataclass(frozen=True)
-class Softmax(Body):
+class Softmax(SimpleBody):
     """One row."""
 
     NAME: ClassVar = "softmax"

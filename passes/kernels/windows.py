@@ -14,12 +14,13 @@ from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer
 from .fixed_point import clamp, on_magnitude
-from .kernel import Axis, Body, nest, packed, store_bytes
+from .kernel import Axis, SimpleBody, nest, packed, store_bytes
 from .requantization import TWO_TOPS, Epilogue
+from .sums import lane_sums
 
 
 @dataclass(frozen=True)
-class Depthwise(Body):
+class Depthwise(SimpleBody):
     """
     A 3x3 window of two channels, down a column of results. Each row of the input is loaded once,
     and goes into the sums of every window that sees it.
@@ -109,7 +110,7 @@ class Depthwise(Body):
 
 
 @dataclass(frozen=True)
-class Pool(Body, ABC):
+class Pool(SimpleBody, ABC):
     """One window of up to four channels."""
 
     lanes: int
@@ -151,18 +152,22 @@ class MaxPool(Pool):
 class AvgPool(Pool):
     NAME: ClassVar = "avg_pool"
 
+    unsigned: int = 0
+
     @property
     def cycles(self) -> int:
         return 14 * self.lanes + self.size[0] * (2 + (2 + self.lanes) * self.size[1])
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, output = pointers
-        sums = [b.variable(b.constant(0)) for _ in range(self.lanes)]
-        for word in self.words(b, input):
-            for lane, sum in enumerate(sums):
-                sum.value = b.emit(xpulp.SumDotOp(sum.value, word, b.constant(1 << 8 * lane)))
-        for lane, sum in enumerate(sums):
-            mean = on_magnitude(b, sum.value, lambda x: self._divide(b, x))
+        count = self.size[0] * self.size[1]
+        for lane, total in enumerate(
+            lane_sums(b, self.lanes, 128 * count * self.unsigned, self.words(b, input))
+        ):
+            if self.unsigned:
+                mean = b.emit(riscv.AddiOp(self._divide(b, total), -128))
+            else:
+                mean = on_magnitude(b, total, lambda x: self._divide(b, x))
             if self.limits != (-128, 127):
                 mean = clamp(b, mean, *self.limits)
             b.store(xpulp.StoreByteOp, mean, output, lane)

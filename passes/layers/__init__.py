@@ -1,17 +1,19 @@
 """Which kernels compute a box of each `npu` op, and how the cores share them."""
 
 from collections.abc import Sequence
-from functools import singledispatch
+from functools import partial, singledispatch
 from itertools import product
 
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box
-from ..kernels.elementwise import Add, LookUp, TableAdd
+from ..kernels import requantization
+from ..kernels.elementwise import Add, Extreme, LookUp, TableAdd
 from ..kernels.kernel import Axis, Body
 from ..kernels.softmax import Softmax
+from ..kernels.sums import ArgMax, Dot, Mul, Sum
 from ..kernels.windows import AvgPool, MaxPool
-from .copies import launch_pad
+from .copies import launch_bilinear, launch_concat, launch_copy, launch_gather, launch_pad
 from .geometry import alike_windows, box_axes, in_lanes
 from .launches import Launch, share
 from .products import launch_convolution, launch_depthwise, launch_matvec
@@ -23,7 +25,9 @@ def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[
     raise NotImplementedError(op.name)
 
 
-for _function in launch_convolution, launch_depthwise, launch_matvec, launch_pad:
+for _function in launch_convolution, launch_depthwise, launch_matvec:
+    launches_for.register(_function)
+for _function in launch_bilinear, launch_concat, launch_copy, launch_gather, launch_pad:
     launches_for.register(_function)
 
 
@@ -40,7 +44,7 @@ def _(op: npu.AddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
 
 @launches_for.register
 def _(op: npu.TableAddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(TableAdd(), 38, op, box, strides)
+    return _each_element(TableAdd(op.squares is not None), 38, op, box, strides)
 
 
 @launches_for.register
@@ -57,7 +61,11 @@ def _(op: npu.SoftmaxOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
 @launches_for.register
 def _(op: npu.PoolOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
     """Windows that hang over the edge get kernels for their smaller size."""
-    kind = AvgPool if isinstance(op, npu.AvgPoolOp) else MaxPool
+    kind = (
+        partial(AvgPool, unsigned=op.unsigned is not None)
+        if isinstance(op, npu.AvgPoolOp)
+        else MaxPool
+    )
     reaches, steps = op.reaches(), strides[0][1:3]
     images, rows, columns, channels = box_axes(box, reaches, strides)
     edges = [alike_windows(box[i], reaches[0][i], shape_of(op.input)[i]) for i in (1, 2)]
@@ -71,4 +79,39 @@ def _(op: npu.PoolOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
         for lanes, offsets, words in in_lanes(start, channels, 4):
             body = kind(lanes, (len(row_taps), len(column_taps)), steps, op.limits.get_values())
             launches += share(body, body.cycles, offsets, (*pixels, words))
+    return launches
+
+
+@launches_for.register
+def _(op: npu.ExtremeOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    return _each_element(Extreme(op.lower is not None), 5, op, box, strides)
+
+
+@launches_for.register
+def _(op: npu.MulOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    body = Mul(op.form.data, op.offset.value.data, op.zero_points.get_values())
+    return _each_element(body, 8 + requantization.cycles(body.form), op, box, strides)
+
+
+@launches_for.register
+def _(op: npu.DotOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    words = shape_of(op.lhs)[-1] // 4
+    body = Dot(op.form.data, op.offset.value.data, op.zero_points.get_values(), words)
+    return _each_element(body, 8 + 5 * words + requantization.cycles(body.form), op, box, strides)
+
+
+@launches_for.register
+def _(op: npu.ArgMaxOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    body = ArgMax(shape_of(op.input)[1], strides[0][1], op.granule)
+    return _each_element(body, 8 + 5 * body.count, op, (*box[:-1], range(1)), strides)
+
+
+@launches_for.register
+def _(op: npu.SumOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    rows, channels = box_axes(box, op.reaches(), strides)
+    launches: list[Launch] = []
+    for lanes, offsets, words in in_lanes((0, 0, 0), channels, 4):
+        body = Sum(op.form.data, op.offset.value.data, lanes, shape_of(op.input)[1], strides[0][1])
+        cycles = body.count * (2 + lanes) + lanes * requantization.cycles(body.form)
+        launches += share(body, cycles, offsets, (rows, words))
     return launches

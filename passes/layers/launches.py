@@ -1,7 +1,7 @@
 """Shares a nest of loops among the cores."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import permutations
 from math import prod
@@ -25,8 +25,8 @@ class Launch:
     inner: Axis
     cycles: int
     """An estimate, for the core with the most work."""
-    operands: slice = field(default_factory=lambda: slice(None), hash=False)
-    """Which of the op's operands and its result the kernel takes."""
+    operands: Shape = ()
+    """Which of the op's operands and its result the kernel takes, if not all."""
 
 
 def total_cycles(launches: Iterable[Launch]) -> int:

@@ -69,6 +69,7 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
     (rows, runs, length), (row_gap, column_gap) = op.runs, op.window.dilations
     window = merged(
         [
+            Axis(op.passes.value.data, (0,)),
             Axis(rows, (row_gap * strides[0][1],)),
             Axis(runs, (column_gap * strides[0][2],)),
             Axis(ceil_div(length, 4), (4,)),

@@ -7,23 +7,26 @@ from xdsl.builder import Builder
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, TensorType, i8
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
 from ...dialects.attributes import element_of, node_name, require, shape_of
+from ...dialects.edges import chip_input, chip_output
 from ...dialects.network import blame, functions, input_ports, output_ports, returned
-from ...dialects.quant import UniformType
-from .context import Lowering
-from .ops import lower
+from ...dialects.quant import storage_dtype
+from .context import BYTES, Lowering, require_bytes, shift_of
+from .ops import has_kernel, lower
 
 
 @dataclass(frozen=True)
 class ConvertTFToNPUPass(ModulePass):
     """
     Turns quantised `tf` ops into integer ops on bytes, with packed weights and exact
-    requantisation. The function keeps its signature.
+    requantisation. The function keeps its signature: the `tf.Quantize` of a float input and the
+    `tf.Dequantize` of a float output stay, and run off the chip.
     """
 
     name = "convert-tf-to-npu"
@@ -32,67 +35,82 @@ class ConvertTFToNPUPass(ModulePass):
         taken = Counter[str]()
         for function in functions(op):
             if not any(isinstance(child, npu.ResultOp) for child in function.body.ops):
-                _convert(function, taken)
+                _Conversion(function, taken).run()
 
 
-def _require_int8(value: SSAValue) -> None:
-    element = element_of(value)
-    require(
-        isinstance(element, UniformType) and element.storage == i8 and element.axis is None,
-        f"the chip needs int8 with one scale, not {element}",
-    )
+class _Conversion:
+    def __init__(self, function: FuncOp, taken: Counter[str]):
+        self.function, self.taken = function, taken
+        *self.old, self.terminator = function.body.ops
+        self.builder = Builder(InsertPoint.before(self.terminator))
+        self.values: dict[SSAValue, SSAValue] = {}
 
+    def run(self) -> None:
+        function = self.function
+        outputs, edges = list(returned(function)), set[Operation | Block]()
+        for port, argument in zip(input_ports(function), function.args, strict=True):
+            with blame(f"input {port.name!r}"):
+                edges.add(self._port(port.name, chip_input(argument)))
+        for op in self.old:
+            if op not in edges and not isinstance(op, tf.ConstOp | tf.DequantizeOp):
+                with blame(f"node {node_name(op)!r}"):
+                    self._lower(op)
 
-def _convert(function: FuncOp, taken: Counter[str]) -> None:
-    outputs, ports = returned(function), output_ports(function)
-    *old, terminator = function.body.ops
-    builder = Builder(InsertPoint.before(terminator))
-    values: dict[SSAValue, SSAValue] = {}
+        owned, stored = set[SSAValue](), list[SSAValue]()
+        for port, output in zip(output_ports(function), outputs, strict=True):
+            with blame(f"output {port.name!r}"):
+                stored.append(self._owned_bytes(port.name, chip_output(output), owned))
+        results = [
+            self.builder.insert(npu.ResultOp(x, chip_output(y).type)).output
+            for x, y in zip(stored, outputs, strict=True)
+        ]
+        for index, output in enumerate(outputs):
+            if isinstance(edge := output.owner, tf.DequantizeOp):
+                results[index] = self.builder.insert(
+                    edge.clone({edge.input: results[index]})
+                ).output
+        Rewriter.replace_op(self.terminator, ReturnOp(*results))
+        for op in list(reversed(function.body.block.ops))[1:]:
+            if op.results[0].first_use is None and not isinstance(op, npu.PortOp):
+                Rewriter.erase_op(op)
 
-    def start_layer(node: str, kind: str, result: SSAValue, macs: int = 0) -> Lowering:
-        symbol = f"{kind.lower()}_{taken[kind]}"
-        taken[kind] += 1
-        layer = npu.LayerOp(symbol, node, kind, shape_of(result), macs)
-        Rewriter.insert_op(layer, InsertPoint.before(function))
-        return Lowering(builder, values, SymbolRefAttr(symbol))
+    def _layer(self, node: str, kind: str, result: SSAValue, macs: int = 0) -> Lowering:
+        symbol, dtype = f"{kind.lower()}_{self.taken[kind]}", storage_dtype(element_of(result))
+        self.taken[kind] += 1
+        layer = npu.LayerOp(symbol, node, kind, shape_of(result), macs, dtype.name)
+        Rewriter.insert_op(layer, InsertPoint.before(self.function))
+        return Lowering(self.builder, self.values, SymbolRefAttr(symbol))
 
-    for port, argument in zip(input_ports(function), function.args, strict=True):
-        with blame(f"input {port.name!r}"):
-            _require_int8(argument)
-        values[argument] = builder.insert(npu.PortOp(argument, _bytes(argument))).output
+    def _port(self, name: str, value: SSAValue) -> Operation | Block:
+        require_bytes(value)
+        x = self.builder.insert(npu.PortOp(value, TensorType(i8, shape_of(value) or (1,)))).output
+        self.values[value] = (
+            self._layer(name, "Copy", value).look_up(x, BYTES ^ -128) if shift_of(value) else x
+        )
+        return value.owner
 
-    for op in old:
-        if not isinstance(op, tf.ConstOp):
-            with blame(f"node {node_name(op)!r}"):
-                require(isinstance(op, tf.TFOp), f"the chip has no kernel for {op.name}")
-                assert isinstance(op, tf.TFOp)
-                _require_int8(op.output)
-                lowering = start_layer(node_name(op), op.kind, op.output, op.macs)
-                values[op.output] = lowering.reshape(
-                    lower(op, lowering), _bytes(op.output).get_shape()
-                )
+    def _lower(self, op: Operation) -> None:
+        if not isinstance(op, tf.TFOp) or not has_kernel(type(op)):
+            raise VerifyException(f"the chip has no kernel for {op.name}")
+        require(all(shape_of(op.output)), "the chip takes no empty tensor")
+        shape = shape_of(op.output) or (1,)
+        if isinstance(op, tf.ArgOp):
+            shape = *shape, storage_dtype(element_of(op.output)).itemsize
+        else:
+            require_bytes(op.output)
+        lowering = self._layer(node_name(op), op.kind, op.output, op.macs)
+        self.values[op.output] = lowering.reshape(lower(op, lowering), shape)
 
-    results: list[SSAValue] = []
-    owned = set[SSAValue]()
-    for port, output in zip(ports, outputs, strict=True):
-        with blame(f"output {port.name!r}"):
-            _require_int8(output)
-        value = values.get(output)
-        # Each result has a buffer of its own, which a kernel must fill.
-        if value is None or (root := npu.root_of(value)) in owned or not _is_computed(root):
-            lowering = start_layer(port.name, "Copy", output)
-            source = lowering.operand(output)
-            value = lowering.copy(source, [(0, 0)] * len(shape_of(source)))
-        owned.add(npu.root_of(value))
-        results.append(builder.insert(npu.ResultOp(value, output.type)).output)
-    Rewriter.replace_op(terminator, ReturnOp(*results))
-    for op in reversed(old):
-        Rewriter.erase_op(op)
+    def _owned_bytes(self, name: str, output: SSAValue, owned: set[SSAValue]) -> SSAValue:
+        """Each result has a buffer of its own, which a kernel must fill."""
 
+        def is_own(x: SSAValue) -> bool:
+            return (root := npu.root_of(x)) not in owned and isinstance(root.owner, npu.ComputeOp)
 
-def _is_computed(value: SSAValue) -> bool:
-    return isinstance(value.owner, npu.ComputeOp)
-
-
-def _bytes(value: SSAValue) -> TensorType:
-    return TensorType(i8, shape_of(value) or (1,))
+        x = self.values.get(output)
+        if x is None or shift_of(output) or not is_own(x):
+            lowering = self._layer(name, "Copy", output)
+            x = lowering.look_up(x or lowering.operand(output), BYTES ^ -shift_of(output))
+            x = x if is_own(x) else lowering.copy(x, [(0, 0)] * len(shape_of(x)))
+        owned.add(npu.root_of(x))
+        return x

@@ -1,7 +1,10 @@
-"""What the lowering of one `tf` op works with."""
+"""
+What the lowering of one `tf` op works with. On the chip every element is a signed byte, so uint8 is
+stored 128 lower there.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from xdsl.builder import Builder
@@ -9,10 +12,43 @@ from xdsl.dialects.builtin import SymbolRefAttr, TensorType, i8
 from xdsl.ir import SSAValue
 
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, Property, Shape, integer, ints, shape_of
+from ...dialects.attributes import Array, Property, Shape, array, element_of, require, shape_of
+from ...dialects.quant import storage_dtype
+from ...interpreter.meaning import quantize
+from ...interpreter.quantized import Requantization
 
 BYTES = np.arange(256).astype(np.int8).astype(np.int64)
-"""The stored values in the order of a table, whose index is the unsigned byte."""
+"""The chip's bytes in the order of a table, whose index is the unsigned byte."""
+
+
+def shift_of(value: SSAValue) -> int:
+    return 128 * (storage_dtype(element_of(value)) == np.uint8)
+
+
+def stored_bytes(value: SSAValue) -> Array:
+    """What each of `BYTES` stands for."""
+    return (BYTES + shift_of(value)).astype(storage_dtype(element_of(value)))
+
+
+def on_chip(value: SSAValue, stored: Array) -> Array:
+    return (stored.astype(np.int64) - shift_of(value)).astype(np.int8)
+
+
+def byte_for(value: SSAValue, real: float = 0) -> int:
+    return int(quantize(value, real).item()) - shift_of(value)
+
+
+def signed(requantization: Requantization, value: SSAValue) -> Requantization:
+    r, shift = requantization, shift_of(value)
+    return replace(r, zero_point=r.zero_point - shift, low=r.low - shift, high=r.high - shift)
+
+
+def require_bytes(value: SSAValue) -> None:
+    element = element_of(value)
+    require(
+        storage_dtype(element).itemsize == 1 and getattr(element, "axis", None) is None,
+        f"the chip needs bytes with one scale, not {element}",
+    )
 
 
 @dataclass
@@ -22,29 +58,68 @@ class Lowering:
     """The bytes that stand for each `tf` value so far."""
     layer: SymbolRefAttr
 
-    def operand(self, value: SSAValue, shape: Shape | None = None) -> SSAValue:
+    def operand(self, value: SSAValue, shape: Sequence[int] | None = None) -> SSAValue:
+        require_bytes(value)
         if value not in self.values:
             stored = tf.constant_value(value)
             assert stored is not None, "every other value is lowered before its use"
-            self.values[value] = self.constant(np.atleast_1d(stored))
+            self.values[value] = self.constant(np.atleast_1d(on_chip(value, stored)))
         return self.reshape(self.values[value], shape or shape_of(self.values[value]))
 
-    def constant(self, values: Array) -> SSAValue:
-        return self.builder.insert(npu.ConstantOp(values.view(np.int8))).output
+    def in_rank(self, value: SSAValue, rank: int) -> SSAValue:
+        return self.operand(value, ((1,) * max(rank, 1) + shape_of(value))[-max(rank, 1) :])
 
-    def reshape(self, value: SSAValue, shape: Shape) -> SSAValue:
-        if shape_of(value) == shape:
+    def constant(self, values: Array) -> SSAValue:
+        return self.builder.insert(
+            npu.ConstantOp(np.ascontiguousarray(values).view(np.int8))
+        ).output
+
+    def reshape(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
+        if shape_of(value) == tuple(shape):
             return value
         return self.builder.insert(npu.ReshapeOp(value, TensorType(i8, shape))).output
 
     def compute(
-        self, kind: type[npu.ComputeOp], *operands: SSAValue, **properties: Property
+        self,
+        kind: type[npu.ComputeOp],
+        *operands: SSAValue | Sequence[SSAValue],
+        **properties: Property,
     ) -> SSAValue:
         return self.builder.insert(kind.infer(operands, i8, layer=self.layer, **properties)).output
 
     def copy(self, value: SSAValue, widths: Sequence[Sequence[int]], fill: int = 0) -> SSAValue:
-        flat = ints(width for pair in widths for width in pair)
-        return self.compute(npu.PadOp, value, widths=flat, value=integer(fill))
+        return self.compute(
+            npu.PadOp, value, widths=[n for pair in widths for n in pair], value=fill
+        )
 
     def pad(self, value: SSAValue, widths: Sequence[Sequence[int]], fill: int) -> SSAValue:
         return self.copy(value, widths, fill) if any(map(any, widths)) else value
+
+    def look_up(self, value: SSAValue, table: Array) -> SSAValue:
+        """One table takes the place of a chain, and none that of the identity."""
+        root, shape = npu.root_of(value).owner, shape_of(value)
+        if isinstance(root, npu.LookUpOp) and isinstance(first := root.table.owner, npu.ConstantOp):
+            before = array(first.value).view(np.uint8)
+            if before.ndim == 1:
+                value, table = self.reshape(root.input, shape), table[..., before]
+        if np.all(table == BYTES):
+            return value
+        return self.compute(npu.LookUpOp, value, self.constant(table.astype(np.int8)))
+
+    def transpose(self, value: SSAValue, order: Sequence[int]) -> SSAValue:
+        shape: Shape = tuple(shape_of(value)[axis] for axis in order)
+        if (moved := [axis for axis in order if shape_of(value)[axis] > 1]) == sorted(moved):
+            return self.reshape(value, shape)
+        axes, rank = np.argsort(order).tolist(), len(order)
+        return self.compute(
+            npu.CopyOp, value, shape=shape, axes=axes, starts=[0] * rank, steps=[1] * rank
+        )
+
+    def slice(self, value: SSAValue, spans: Sequence[range]) -> SSAValue:
+        """The spans must go forwards."""
+        if (shape := tuple(map(len, spans))) == shape_of(value):
+            return value
+        starts, steps = [span.start for span in spans], [span.step for span in spans]
+        return self.compute(
+            npu.CopyOp, value, shape=shape, axes=range(len(spans)), starts=starts, steps=steps
+        )

@@ -6,11 +6,11 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, integer, ints, shape_of
+from ...dialects.attributes import Array, shape_of
+from ...dialects.npu.regions import ceil_div
 from ...dialects.windows import Window
-from ...interpreter.quantized import quantization
 from .context import Lowering
-from .weights import constant_weights, pack
+from .weights import Weighted
 
 _LONG_VECTOR = 4096
 """Past this length a block has one channel, so that the smallest tile stays small."""
@@ -18,49 +18,81 @@ _LONG_VECTOR = 4096
 
 def lower_fully_connected(op: tf.FullyConnectedOp, lowering: Lowering) -> SSAValue:
     *rows, depth = shape_of(op.input)
-    input = lowering.operand(op.input, None if prod(rows) == 1 else (1, 1, prod(rows), depth))
-    return _product(op, lowering, input, constant_weights(op)[None, None], Window((1, 1), (1, 1)))
+    input = lowering.operand(op.input, (1, 1, prod(rows), depth))
+    return _product(Weighted.of(op), lowering, input, Window((1, 1), (1, 1)))
 
 
 def lower_convolution(op: tf.ConvolutionOp, lowering: Lowering) -> SSAValue:
-    input, weights, window = lowering.operand(op.input), constant_weights(op), op.window
+    input, layer, window = lowering.operand(op.input), Weighted.of(op), op.window
     if (
-        weights.shape == (3, 3, 1, shape_of(input)[3])
+        layer.weights.shape == (3, 3, 1, shape_of(input)[3])
+        and layer.passes == 1
         and window.dilations == (1, 1)
         and window.strides[0] <= 2
         and max(window.padding[2:]) < 3
     ):
-        return _depthwise(op, lowering, input, weights)
-    return _product(op, lowering, input, weights, window)
+        return _depthwise(layer, lowering, input, window)
+    return _product(layer, lowering, input, window)
 
 
-def _depthwise(
-    op: tf.ConvolutionOp, lowering: Lowering, input: SSAValue, weights: Array
-) -> SSAValue:
-    window, zero = op.window, quantization(op.input).zero_point
-    rows = weights[:, :, 0].transpose(2, 0, 1).copy()
+def lower_transposed_convolution(op: tf.Conv2DTransposeOp, lowering: Lowering) -> SSAValue:
+    """A convolution computes each place within a stride as channels, which are then spread out."""
+    layer, window, crops = Weighted.of(op), op.window, op.crops.get_values()
+    (batch, *sizes, inputs), (_, *wanted, channels) = shape_of(op.input), shape_of(op.output)
+    (down, across), depth = window.strides, layer.weights.shape[2]
+    groups = inputs // depth
+    taps = tuple(map(ceil_div, window.extent, window.strides))
+
+    spread = np.zeros((taps[0] * down, taps[1] * across, depth, channels), np.int16)
+    spread[:: window.dilations[0], :: window.dilations[1]][: window.size[0], : window.size[1]] = (
+        layer.weights
+    )
+    by_place = spread.reshape(taps[0], down, taps[1], across, depth, groups, -1)[::-1, :, ::-1]
+    weights = by_place.transpose(0, 2, 4, 5, 1, 3, 6).reshape(*taps, depth, -1)
+    sources = np.tile(np.arange(channels).reshape(groups, -1), down * across).ravel()
+
+    padding: list[int] = []
+    spans: list[range] = []
+    for size, count, stride, crop, length in zip(
+        sizes, taps, window.strides, crops[::2], wanted, strict=True
+    ):
+        extra = ceil_div(max(-crop, 0), stride)
+        padding += count - 1 + extra, max(ceil_div(crop + length, stride) - size, 0)
+        spans.append(range(crop + extra * stride, crop + extra * stride + length))
+    layer = layer.with_channels(weights, sources)
+    y = _product(
+        layer, lowering, lowering.operand(op.input), Window(taps, (1, 1), padding=tuple(padding))
+    )
+    _, height, width, _ = shape_of(y)
+    y = lowering.reshape(y, (batch, height, width, groups, down, across, channels // groups))
+    y = lowering.transpose(y, (0, 1, 4, 2, 5, 3, 6))
+    y = lowering.reshape(y, (batch, height * down, width * across, channels))
+    return lowering.slice(y, [range(batch), *spans, range(channels)])
+
+
+def _depthwise(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
+    rows = layer.weights[:, :, 0].transpose(2, 0, 1).copy()
     for lane, taps in enumerate(npu.DepthwiseOp.TAPS):
         rows[lane::2] = rows[lane::2, :, taps]
-    packed, form = pack(op, rows, 2)
+    packed, form = layer.pack(rows, 2)
     # Padded rows leave a producer's pixels adjacent, as padded columns would not.
     return lowering.compute(
         npu.DepthwiseOp,
-        lowering.pad(input, [(0, 0), window.padding[:2], (0, 0), (0, 0)], zero),
+        lowering.pad(input, [(0, 0), window.padding[:2], (0, 0), (0, 0)], layer.zero),
         lowering.constant(packed),
-        strides=ints(window.strides),
-        padding=ints(window.padding[2:]),
-        value=integer(zero),
+        strides=window.strides,
+        padding=window.padding[2:],
+        value=layer.zero,
         form=npu.FormAttr(form),
     )
 
 
-def _product(
-    op: tf.WeightedOp, lowering: Lowering, input: SSAValue, weights: Array, window: Window
-) -> SSAValue:
-    *pixels, depth = shape_of(input)
+def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
+    (*pixels, depth), weights = shape_of(input), layer.weights
     channels = weights.shape[3]
-    if weights.shape[:3] == (1, 1, depth) and prod(pixels) == 1 and not any(window.padding):
-        return _matvec(op, lowering, input, weights[0, 0])
+    is_vector = weights.shape[:3] == (1, 1, depth) and prod(pixels) == 1 and not any(window.padding)
+    if is_vector and layer.passes == 1 and layer.has_general_form:
+        return _matvec(layer, lowering, input)
 
     widths, groups = [*window.pad_widths], None
     if weights.shape[2] < depth:
@@ -68,16 +100,17 @@ def _product(
         # The last group may be partial. A kernel reads all of it, but only a word comes for free.
         widths[3] = 0, -depth % groups[0] if groups and groups[0] > 4 else 0
     length = npu.Conv2DOp.runs_of(window, weights.shape[2], groups is not None)[2]
-    packed, form = pack(op, weights.transpose(3, 0, 1, 2).reshape(channels, -1, length), 4)
+    packed, form = layer.pack(weights.transpose(3, 0, 1, 2).reshape(channels, -1, length), 4)
     return lowering.compute(
         npu.Conv2DOp,
-        lowering.pad(input, widths, quantization(op.input).zero_point),
+        lowering.pad(input, widths, layer.zero),
         lowering.constant(packed),
-        channels=integer(channels),
-        ksize=ints(window.size),
-        strides=ints(window.strides),
-        dilations=ints(window.dilations),
-        groups=groups and ints(groups),
+        channels=channels,
+        ksize=window.size,
+        strides=window.strides,
+        dilations=window.dilations,
+        groups=groups,
+        passes=layer.passes,
         form=npu.FormAttr(form),
     )
 
@@ -87,7 +120,7 @@ def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | 
     height, width, depth, channels = weights.shape
     outputs = channels // count
     joined = min(4 // gcd(outputs, 4), count)
-    merged = np.zeros((height, width, joined, depth, channels), np.int8)
+    merged = np.zeros((height, width, joined, depth, channels), weights.dtype)
     places = np.array([channel // outputs % joined for channel in range(channels)])
     for place in range(joined):
         merged[:, :, place][..., places == place] = weights[..., places == place]
@@ -95,17 +128,13 @@ def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | 
     return merged.reshape(height, width, -1, channels), groups
 
 
-def _matvec(op: tf.WeightedOp, lowering: Lowering, input: SSAValue, weights: Array) -> SSAValue:
+def _matvec(layer: Weighted, lowering: Lowering, input: SSAValue) -> SSAValue:
     """Transfers bound its time, so it takes the form with the fewest bytes of constants."""
-    depth, channels = weights.shape
+    depth, channels = layer.weights.shape[2:]
     lanes = 4 if depth <= _LONG_VECTOR else 1
-    packed, form = pack(op, weights.T[:, None], lanes, general=True)
-    words = np.full((len(packed), 1), -(-depth // 4), "<i4").view(np.int8)
+    packed, form = layer.pack(layer.weights[0, 0].T[:, None], lanes, general=True)
+    words = np.full((len(packed), 1), ceil_div(depth, 4), "<i4").view(np.int8)
+    weights = lowering.constant(np.hstack([words, packed]))
     return lowering.compute(
-        npu.MatVecOp,
-        input,
-        lowering.constant(np.hstack([words, packed])),
-        channels=integer(channels),
-        lanes=integer(lanes),
-        form=npu.FormAttr(form),
+        npu.MatVecOp, input, weights, channels=channels, lanes=lanes, form=npu.FormAttr(form)
     )

@@ -5,13 +5,13 @@ Requantisation is a monotone staircase. A line that steps at the same sums is th
 so comparing the two on both sides of each step is a proof.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from ...dialects.attributes import Array
+from ...dialects.attributes import Array, require
 from ...dialects.npu import Form
-from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, Multiplier
+from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, RealMultiplier
 from ...interpreter.quantized import Requantization
 
 _GENERAL_RECORD = np.dtype(
@@ -37,6 +37,7 @@ class Constants:
 
 def general_constants(requantization: Requantization) -> Constants:
     multiplier, zero_point = requantization.multiplier, requantization.zero_point
+    require(not isinstance(multiplier, RealMultiplier), "no exact form fits its scales")
     records = np.zeros(multiplier.mantissa.size, _GENERAL_RECORD)
     records["multiplier"], records["zero_point"] = multiplier.mantissa, zero_point
     records["limits"] = requantization.low - zero_point, requantization.high - zero_point
@@ -66,7 +67,7 @@ class _Staircase:
 
     def __init__(self, requantization: Requantization, least: Array, most: Array):
         old = requantization.multiplier
-        multiplier = Multiplier(old.mantissa[:, None], old.exponent[:, None])
+        multiplier = type(old)(*(np.reshape(column, (-1, 1)) for column in astuple(old)))
         self.exact = replace(requantization, multiplier=multiplier)
         self.least, self.most = least[:, None], most[:, None]
         self.lowest, highest = self.exact.apply(self.least), self.exact.apply(self.most)
@@ -85,13 +86,24 @@ class _Staircase:
         )
 
         zero_point, right = requantization.zero_point, multiplier.right
-        jumps = (self.lowest < zero_point) & (zero_point < highest) & (right > 0)
-        self.jump = jumps * (1 << _TOP >> right)
+        jumps = (self.lowest < zero_point) & (zero_point < highest)
+        if isinstance(multiplier, RealMultiplier):
+            # It rounds once, so only exact ties go their own way. A power of two has those.
+            jumps &= multiplier.mantissa % 2**16 == 0
+            self.jump = jumps * (1 << 8)
+        else:
+            jumps &= right > 0
+            self.jump = jumps * (1 << _TOP >> right)
         self.before_jump = jumps * (self._first_sum(np.array(zero_point + 1)) - self.origin - 2)
 
     def _first_sum(self, level: Array) -> Array:
         """The least sum whose result, before it is clamped, reaches a level."""
         multiplier, value = self.exact.multiplier, level - self.exact.zero_point
+        if isinstance(multiplier, RealMultiplier):
+            near = np.clip(np.ceil((value - 0.5) / multiplier.real), INT32_MIN, INT32_MAX).astype(
+                np.int64
+            )
+            return near - 1 + sum(multiplier.apply(near + step) < value for step in (-1, 0))
         half = 1 << multiplier.right >> 1
         product = (value << multiplier.right) - half + ((value <= 0) & (half > 0))
         product = np.clip(product, INT32_MIN, INT32_MAX + 1)

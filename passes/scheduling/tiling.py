@@ -98,9 +98,9 @@ def _ends_its_layer(op: npu.ComputeOp) -> bool:
 
 class _Tiler:
     def __init__(self, function: FuncOp, kernels: _Kernels):
-        *self.old, terminator = function.body.ops
+        self.old = [op for op in function.body.ops if op.dialect_name() == "npu"]
         self.storage = Storage([op for op in self.old if isinstance(op, npu.GroupOp)])
-        self.builder = Builder(InsertPoint.before(terminator))
+        self.builder = Builder(InsertPoint.after(self.old[-1]))
         self.commands, self.kernels = Commands(self.builder), kernels
         self.allocated: dict[Buffer, SSAValue] = {}
         self.outside: dict[SSAValue, SSAValue] = {}
@@ -209,7 +209,7 @@ class _Tiler:
     def _compute(self, step: _Step, stage: Stage) -> None:
         places = [(self._in_l1(step, view.owner), view.offset) for view in stage.views]
         for launch in stage.launches:
-            self._launch(stage.op, launch, places[launch.operands])
+            self._launch(stage.op, launch, [places[i] for i in launch.operands] or places)
         if _ends_its_layer(stage.op):
             buffer, offset = places[-1]
             properties = {

@@ -6,16 +6,31 @@ from hypothesis import strategies as st
 
 from gapforge import GapforgeError
 from support.chip import assert_exact
-from support.layers import LAYERS
+from support.layers import LAYERS, draw_model
+from support.more_layers import BOTH, INT8_ONLY
 
 budgets = st.one_of(st.just(56_000), st.integers(1_000, 4_000), st.integers(4_000, 16_000))
 
 
-@pytest.mark.parametrize("kind", LAYERS)
-@settings(max_examples=settings.default.max_examples // 2)
-@given(data=st.data(), l1=budgets)
-def test_same_bits_within_any_budget(kind, data, l1):
-    model = data.draw(LAYERS[kind])
+STRATEGIES = LAYERS | BOTH | INT8_ONLY
+CASES = [(kind, "int8") for kind in STRATEGIES if kind != "LSTM"]
+CASES += [(kind, "uint8") for kind in LAYERS | BOTH if kind != "RESIZE_BILINEAR"]
+
+
+@pytest.mark.parametrize(("kind", "storage"), CASES)
+def test_same_bits_within_any_budget(kind, storage):
+    share = 2 if (kind in LAYERS or kind == "movement") and storage == "int8" else 12
+
+    @settings(max_examples=settings.default.max_examples // share)
+    @given(data=st.data(), l1=budgets)
+    def run(data, l1):
+        check(kind, storage, data, l1)
+
+    run()
+
+
+def check(kind, storage, data, l1):
+    model = draw_model(data, STRATEGIES[kind], storage == "uint8")
     try:
         program = assert_exact(model, l1=l1)
     except GapforgeError as error:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gapforge.interpreter.fixed_point import Multiplier
 from gapforge.interpreter.quantized import Requantization
-from gapforge.passes.lowering import additions
+from gapforge.passes.lowering import arithmetic
 from gapforge.passes.lowering.requantization import _Staircase, fastest_constants
 from support.chip import assert_exact
 from support.models import Net
@@ -67,7 +67,7 @@ def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
 
 
 def test_addition_by_tables(monkeypatch):
-    monkeypatch.setattr(additions, "_fit_line", lambda *_: None)
+    monkeypatch.setattr(arithmetic, "_fit_line", lambda *_: None)
     net = Net()
     net.add(net.input((2, 9, 7), 0.03, 4), net.input((9, 1), 0.11, -90), gain=1.5)
     assert "gf_table_add" in str(assert_exact(net.build(), l1=3_000).module)

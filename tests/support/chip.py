@@ -20,7 +20,12 @@ def module_of(model):
 def extremes(ports, seed=1):
     """Inputs at the ends of their range, which reach sums that noise doesn't."""
     random = np.random.default_rng(seed)
-    return [random.choice(np.int8([-128, 127]), port.shape) for port in ports]
+    return [
+        random.choice(
+            np.int8([-128, 127, 0, -1][2 * (port.dtype == np.uint8) :][:2]), port.shape
+        ).astype(port.dtype)
+        for port in ports
+    ]
 
 
 def assert_exact(model, on="sim", **options):
@@ -31,7 +36,7 @@ def assert_exact(model, on="sim", **options):
     result, expected = program.run(inputs, on=on), program.run(inputs, on="reference")
     reference = {layer.name: layer.values for layer in expected.layers}
     for layer in result.layers:
-        if on == "sim" and layer.op not in ("Reshape", "Copy"):
+        if layer.values is not None or (on == "sim" and layer.macs):
             np.testing.assert_array_equal(layer.values, reference[layer.name], layer.name)
     np.testing.assert_equal(result.outputs, expected.outputs)
     return program

@@ -32,7 +32,7 @@ func.func @f(%far: memref<64xi8, #npu<memory l2>>) {
 }
 
 // -----
-// CHECK: the number of elements must not change
+// CHECK: the number of bytes must not change
 func.func @f(%x: tensor<8xi8>) {
   %0 = npu.reshape %x : (tensor<8xi8>) -> tensor<3x3xi8>
   func.return

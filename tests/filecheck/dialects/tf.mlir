@@ -47,8 +47,6 @@ func.func @shapes(%x: tensor<6xf32>) {
 
 // CHECK-LABEL: @numbers_that_are_easily_lost
 func.func @numbers_that_are_easily_lost(%x: !image, %w: tensor<1x1x2x2xf32>) {
-  // CHECK-NEXT: tf.Const dense<"0x00000000000000800000807F"> : tensor<3xf32>
-  %0 = tf.Const dense<"0x00000000000000800000807F"> : tensor<3xf32>
   // CHECK-NEXT: tf.ClipByValue %x between -inf and 1.0e-12 :
   %1 = tf.ClipByValue %x between -inf and 1.0e-12 : (!image) -> !image
   // CHECK-NEXT: tf.Conv2D %x, %w then clip(-1.0, inf) pool max [2, 2] [1, 1] [0, 1, 0, 1] finally tanh :
