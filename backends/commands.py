@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ..chip import GAP8
-from ..dialects import npu
+from ..dialects import npu, tf
 from ..dialects.attributes import require
 
 
@@ -123,7 +123,10 @@ def encode(function: FuncOp, ports: Mapping[SSAValue, int]) -> list[Command]:
             commands[-1].observed.append(op)
         else:
             passive = npu.AllocOp, npu.FreeOp, npu.ConstantOp, npu.PortOp, npu.ResultOp, ReturnOp
-            require(isinstance(op, passive), f"{op.name} is not lowered to commands")
+            require(
+                isinstance(op, (*passive, tf.QuantizeOp, tf.DequantizeOp)),
+                f"{op.name} is not lowered to commands",
+            )
     require(not slots, "a transfer is never waited for")
     if commands and commands[-1].kind is Kind.BARRIER:
         commands.pop()

@@ -1,21 +1,17 @@
 """The `gapforge` command. It imports the compiler only once a command runs."""
 
 import json
-import re
 from collections.abc import Generator
 from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from ..chip import GAP8
 from ..errors import GapforgeError, printable
-
-if TYPE_CHECKING:
-    from xdsl.dialects.builtin import ModuleOp
+from .options import ModelOptions, with_model_options
 
 app = typer.Typer(
     add_completion=False,
@@ -25,43 +21,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Model = Annotated[
-    Path,
-    typer.Argument(
-        metavar="MODEL",
-        description="A .tflite, .onnx, .pb, .keras, .h5 or .mlir file, or a SavedModel.",
-    ),
-]
-InputShapes = Annotated[
-    list[str] | None,
-    typer.Option("--input-shape", metavar="NAME=1,96,96,3", description="Fix an input's shape."),
-]
-InputNodes = Annotated[
-    list[str] | None,
-    typer.Option("--input-node", metavar="NAME", description="Start at this node."),
-]
-OutputNodes = Annotated[
-    list[str] | None, typer.Option("--output-node", metavar="NAME", description="End at this node.")
-]
-Passes = Annotated[
-    str,
+InputFiles = Annotated[
+    list[Path] | None,
     typer.Option(
-        metavar="PIPELINE", description="Passes to run after canonicalize, as for xdsl-opt -p."
-    ),
-]
-L1 = Annotated[
-    int,
-    typer.Option(
-        metavar="BYTES", ge=1, le=GAP8.max_l1, description="Bounds the L1 arena, without stacks."
-    ),
-]
-L2 = Annotated[
-    int,
-    typer.Option(
-        metavar="BYTES",
-        ge=1,
-        le=GAP8.l2_size,
-        description="Bounds code, weights and tensors in L2.",
+        metavar="FILE...", description="An .npz, an .npy or images. The default is seeded noise."
     ),
 ]
 
@@ -101,19 +64,6 @@ def _reported() -> Generator[None, None, None]:
         raise typer.Exit(1) from None
 
 
-def _load(
-    model: Path, shapes: list[str] | None, inputs: list[str] | None, outputs: list[str] | None
-) -> "ModuleOp":
-    from .api import load
-
-    sizes: dict[str, list[int]] = {}
-    for text in shapes or ():
-        if not (found := re.fullmatch(r"(.+)=(\d{1,9}(?:[,x]\d{1,9})*)", text)):
-            raise typer.BadParameter(f"{text!r} is not NAME=1,96,96,3", param_hint="--input-shape")
-        sizes[found[1]] = list(map(int, re.split("[,x]", found[2])))
-    return load(model, input_shapes=sizes, input_nodes=inputs or (), output_nodes=outputs or ())
-
-
 def _show_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -138,40 +88,29 @@ def main(
 
 
 @app.command()
+@with_model_options
 def compile(
-    model: Model,
+    options: ModelOptions,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", description="Where the files go.")
     ],
-    input_shape: InputShapes = None,
-    input_node: InputNodes = None,
-    output_node: OutputNodes = None,
-    passes: Passes = "",
-    l1: L1 = GAP8.default_l1,
-    l2: L2 = GAP8.default_l2,
 ) -> None:
     """Write a model's C sources and a stand-alone program."""
-    from . import api
+    from .report import print_ports
 
     with _reported():
-        program = api.compile(
-            _load(model, input_shape, input_node, output_node), l1=l1, l2=l2, passes=passes
-        )
+        program = options.compile(options.load())
         program.write(output)
     memory = program.memory
     typer.echo(f"Wrote {output}. It uses {memory.l1:,} bytes of L1 and {memory.l2:,} of L2.")
+    print_ports(program)
 
 
 @app.command(cls=_WithFileLists)
+@with_model_options
 def run(
-    model: Model,
-    input: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE...",
-            description="An .npz, an .npy or images. The default is seeded noise.",
-        ),
-    ] = None,
+    options: ModelOptions,
+    input: InputFiles = None,
     output: Annotated[
         Path | None, typer.Option(metavar="Y.npz", description="Save the outputs.")
     ] = None,
@@ -187,45 +126,65 @@ def run(
             metavar="DIR", description="Leave model.elf here, with the first sample in it."
         ),
     ] = None,
-    input_shape: InputShapes = None,
-    input_node: InputNodes = None,
-    output_node: OutputNodes = None,
-    passes: Passes = "",
-    l1: L1 = GAP8.default_l1,
-    l2: L2 = GAP8.default_l2,
 ) -> None:
     """Compile and run a model, and show each layer's cycles and memory."""
     from ..dialects.network import input_ports, main_function
-    from . import api
-    from .program import Program
+    from .api import prepare, quantized
     from .reference import run_reference
-    from .report import print_result
+    from .report import print_ports, print_result
     from .samples import read_inputs, write_arrays
 
     if keep and on is Runner.REFERENCE:
         raise typer.BadParameter("the reference builds no program", param_hint="--keep")
-    if (
-        output
-        and output.exists()
-        and any(p.exists() and output.samefile(p) for p in (model, *(input or ())))
-    ):
+    sources = [
+        path
+        for path in (options.model, options.calibrate, *(input or ()))
+        if path and path.exists()
+    ]
+    if output and output.exists() and any(map(output.samefile, sources)):
         raise typer.BadParameter("it would overwrite the model or an input", param_hint="--output")
     with _reported():
-        module = api.prepare(_load(model, input_shape, input_node, output_node), passes)
+        module, program = options.load(), None
         inputs = read_inputs(input_ports(main_function(module)), input) if input else None
         if on is Runner.REFERENCE:
-            result = run_reference(module, inputs)
+            module = prepare(module, options.passes)
+            result = run_reference(
+                quantized(module, options.calibrate) if options.calibrate else module, inputs
+            )
         else:
-            program = Program(module, l1, l2)
+            program = options.compile(module)
             if keep:
                 program.write(keep, inputs)
             result = program.run(inputs, "sim" if on is Runner.SIM else "gvsoc")
         if output:
             write_arrays(output, result.outputs)
     if as_json:
-        typer.echo(json.dumps(result.summary()))
-    else:
-        print_result(result, from_noise=inputs is None)
+        return typer.echo(json.dumps(result.summary()))
+    print_result(result, from_noise=inputs is None)
+    return print_ports(program) if program else None
+
+
+@app.command(cls=_WithFileLists)
+@with_model_options
+def check(options: ModelOptions, input: InputFiles = None) -> None:
+    """Compare the simulated chip with the model's own framework, layer by layer."""
+    from ..passes.quantization import is_quantized
+    from .check import compare
+    from .frameworks import framework_for
+    from .report import print_comparison
+    from .samples import noise, read_labels, stream_samples
+
+    with _reported():
+        program = options.compile(module := options.load())
+        changes = options.input_node, options.input_shape, options.input_mean, options.input_std
+        framework = framework_for(options.model, module, has_own_inputs=not any(changes))
+        samples = stream_samples(program.inputs, input) if input else [noise(program.inputs)]
+        comparison = compare(program, framework, samples)
+        print_comparison(comparison, framework.name, read_labels(input or ()), from_noise=not input)
+        if is_quantized(module) and not comparison.is_identical:
+            raise GapforgeError(
+                "the model is quantised already, so the chip should have the same bits"
+            )
 
 
 @app.command()

@@ -36,7 +36,8 @@ class Program:
     def __init__(self, source: ModuleOp, l1: int, l2: int):
         if not 0 < l1 <= GAP8.max_l1 or not 0 < l2 <= GAP8.l2_size:
             raise GapforgeError(f"the chip has {GAP8.max_l1} bytes of L1 and {GAP8.l2_size} of L2")
-        self._source = source
+        self.source = source
+        """The quantised module that it was made from."""
         self.module = source.clone()
         """The lowered module."""
         convert, *later = lowering_passes(l1)
@@ -72,7 +73,7 @@ class Program:
     ) -> Result:
         """Without inputs, on seeded noise."""
         if on == "reference":
-            return run_reference(self._source, inputs)
+            return run_reference(self.source, inputs)
         runners = {"sim": self._simulate, "gvsoc": self._run_on_gvsoc}
         if on not in runners:
             raise GapforgeError(f"a program runs on sim, gvsoc or reference, not on {on!r}")

@@ -30,6 +30,7 @@ UNIVERSE = Universe(
     ),
     all_passes=_lazy(
         {
+            "tf-quantize": "passes.quantization:QuantizePass",
             "convert-tf-to-npu": "passes.lowering:ConvertTFToNPUPass",
             "npu-schedule": "passes.scheduling.schedule:SchedulePass",
             "npu-tile": "passes.scheduling.tiling:TilePass",

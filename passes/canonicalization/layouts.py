@@ -6,6 +6,7 @@ Sinking absorbs nothing, so the transpose may have other users.
 from math import prod
 
 import numpy as np
+from xdsl.dialects.func import ReturnOp
 from xdsl.ir import SSAValue
 
 from ...dialects import tf
@@ -31,7 +32,14 @@ def _transpose(value: SSAValue) -> tf.TransposeOp | None:
     return op if op and keeps_type(op) and not is_weights(op.input) else None
 
 
-def _has_one_scale(op: tf.TFOp) -> bool:
+def _lets_layouts_pass(op: tf.TFOp) -> bool:
+    """
+    Scales along an axis pin it. A result's dequantisation stays last, as it runs off the chip.
+    """
+    if isinstance(op, tf.DequantizeOp) and any(
+        isinstance(use.operation, ReturnOp) for use in op.output.uses
+    ):
+        return False
     return all(
         getattr(element_of(value), "axis", None) is None for value in (*op.operands, op.output)
     )
@@ -73,7 +81,7 @@ class SinkTransposeThroughElementwise(Rule):
         leader = next(
             (t for t in transposes if not _only_moves_ones(shape_of(t.input), t.order)), None
         )
-        if leader is None or not _has_one_scale(op):
+        if leader is None or not _lets_layouts_pass(op):
             return None
         back = _inverse(leader.order)
         sources: dict[SSAValue, SSAValue] = {
@@ -203,7 +211,7 @@ class SinkReshapeThroughElementwise(Rule):
         if (
             reshape is None
             or not keeps_type(reshape)
-            or not _has_one_scale(op)
+            or not _lets_layouts_pass(op)
             or is_weights(reshape.input)
         ):
             return None

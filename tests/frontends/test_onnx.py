@@ -3,33 +3,15 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
-from onnx import numpy_helper
 from onnxruntime import quantization
 
 import gapforge
 from gapforge import GapforgeError
 from support.chip import DIGITS
-from support.source import assert_close, reference
+from support.source import assert_close, model_of, reference, run_onnxruntime
 
 X = np.random.default_rng(0).normal(size=(1, 3, 8, 8)).astype(np.float32)
-
-
-def model_of(body, opset=17, shape="N,3,8,8", **weights):
-    header = f'<ir_version: 9, opset_import: ["": {opset}]> g (float[{shape}] x) => (float[] y)'
-    model = onnx.parser.parse_model(f"{header} {{ {body} }}")
-    random = np.random.default_rng(1)
-    for name, size in weights.items():
-        values = random.normal(size=size) if isinstance(size, tuple) else size
-        model.graph.initializer.append(numpy_helper.from_array(np.float32(values), name))
-    return model
-
-
-def run_onnxruntime(path, x=X):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(path, options).run(None, {"x": x})
 
 
 def convolution(**options):
@@ -83,7 +65,7 @@ def convolution(**options):
 )
 def test_against_onnxruntime(opset, body, weights, tmp_path):
     onnx.save(model_of(body.replace("'", '"'), opset, **weights), path := tmp_path / "m.onnx")
-    assert_close(reference(path, X), run_onnxruntime(path))
+    assert_close(reference(path, X), run_onnxruntime(path, X))
 
 
 @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
@@ -97,7 +79,7 @@ def test_what_onnxruntime_quantises(form, tmp_path):
     path, kind = tmp_path / "m.onnx", quantization.QuantType.QUInt8
     options = {"activation_type": kind, "weight_type": kind, "per_channel": True}
     quantization.quantize_static(source, path, reader, quantization.QuantFormat[form], **options)
-    assert_close(reference(path, X), run_onnxruntime(path), 0.01)
+    assert_close(reference(path, X), run_onnxruntime(path, X), 0.01)
 
 
 def test_external_data_comes_only_from_beside_the_model(tmp_path):
@@ -109,7 +91,7 @@ def test_external_data_comes_only_from_beside_the_model(tmp_path):
         location="w",
         size_threshold=0,
     )
-    assert_close(reference(path, X), run_onnxruntime(path))
+    assert_close(reference(path, X), run_onnxruntime(path, X))
     (folder / "w").rename(tmp_path / "w")
     model = onnx.load(path, load_external_data=False)
     (folder / "link").symlink_to(tmp_path / "w")
@@ -124,7 +106,7 @@ def test_an_open_size_asks_for_the_option(tmp_path):
     onnx.save(convolution(shape="N,3,H,W"), path := tmp_path / "m.onnx")
     with pytest.raises(GapforgeError, match=r"\?x3x\?x\?; give it with --input-shape x="):
         gapforge.load(path)
-    assert_close(reference(path, X, input_shapes={"x": X.shape}), run_onnxruntime(path))
+    assert_close(reference(path, X, input_shapes={"x": X.shape}), run_onnxruntime(path, X))
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,22 @@ import json
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from gapforge.passes.lowering.weights import Weighted
 from gapforge.simulator.elf import Executable
 from gapforge.simulator.machine import Machine
 from gapforge.tools.cli import app
 from support.chip import DIGITS, EXAMPLES
 from support.models import Net
 from support.reference import run_tflite_micro
+from support.source import model_of, run_onnxruntime
 
 SEVEN = EXAMPLES / "seven.png"
 
@@ -132,3 +136,29 @@ def test_help_imports_no_compiler():
 
 def test_the_page_of_ops_is_current():
     assert gapforge("ops") == (EXAMPLES.parent / "docs/ops.md").read_text()
+
+
+def test_check_finds_an_exact_model_identical():
+    printed = gapforge("check", DIGITS)
+    assert "against tflite-micro" in printed
+    assert (printed.count("identical"), printed.count(" dB")) == (8, 0)
+
+
+def test_check_fails_where_an_exact_model_is_not(monkeypatch):
+    monkeypatch.setattr(Weighted, "passes", 1)
+    net = Net(unsigned=True)
+    net.conv(net.input((1, 4, 4, 8)), 8)
+    Path("m.tflite").write_bytes(net.build())
+    assert "should have the same bits" in gapforge("check", "m.tflite", status=1)
+
+
+def test_check_gives_the_noise_and_the_accuracy_of_a_float_model():
+    body = "a = Conv(x, w) b = Relu(a) c = GlobalMaxPool(b) y = Flatten(c)"
+    onnx.save(model_of(body, w=(5, 3, 3, 3)), "m.onnx")
+    data = np.float32(np.random.default_rng(0).normal(size=(4, 3, 8, 8)))
+    labels = [run_onnxruntime("m.onnx", x[None])[0].argmax() for x in data]
+    np.savez("data.npz", x=data, labels=[*labels[:3], 9])
+    printed = gapforge("check", "m.onnx", "--calibrate", "data.npz", "--input", "data.npz")
+    assert "against onnxruntime" in printed
+    assert "among the worst" in printed
+    assert "Accuracy on 4 samples: 75.0% in the source" in printed

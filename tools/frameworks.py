@@ -1,0 +1,164 @@
+"""Runs a model in the framework that it came from."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects import tf
+from ..dialects.attributes import Array, Shape, element_of
+from ..dialects.network import input_ports, main_function, output_ports
+from ..dialects.quant import storage_dtype
+from .reference import run_reference
+
+Trace: TypeAlias = tuple[list[Array], dict[str, Array]]
+"""The outputs, and each node's result by its name."""
+
+
+class Framework:
+    """
+    The interpreter on the model as imported, for the files that have no runtime of their own here.
+    """
+
+    name = "the NumPy reference"
+
+    def __init__(self, module: ModuleOp):
+        self.module = module
+        function = main_function(module)
+        self.inputs = [port.name for port in input_ports(function)]
+        self.outputs = [port.name for port in output_ports(function)]
+
+    def run(self, sample: Sequence[Array]) -> Trace:
+        result = run_reference(self.module, sample)
+        tensors = {layer.name: layer.values for layer in result.layers if layer.values is not None}
+        return list(result.outputs.values()), tensors
+
+    def layouts(self, tensor: Array, shape: Shape) -> list[Array]:
+        """The ways in which a tensor may lie in this shape, now that transposes have moved."""
+        orders = [tensor, np.moveaxis(tensor, 1, -1)] if tensor.ndim > 2 else [tensor]
+        sizes = [size for size in shape if size != 1]
+        return [x.reshape(shape) for x in orders if list(x.squeeze().shape) == sizes]
+
+
+class _TFLiteMicro(Framework):
+    name = "tflite-micro"
+
+    def __init__(self, module: ModuleOp, data: bytes):
+        from ..frontends.tflite.model import read_model
+
+        super().__init__(module)
+        runtime: Any = import_module("tflite_micro.python.tflite_micro.runtime")
+        keep = runtime.InterpreterConfig.kPreserveAllTensors
+        self.interpreter = runtime.Interpreter.from_bytes(
+            data, arena_size=2**27, intrepreter_config=keep
+        )
+        graph = read_model(data)[0]
+        made = {tensor for node in graph.nodes for tensor in node.outputs}
+        self.indices = {t.name: index for index, t in enumerate(graph.tensors) if t in made}
+
+    def run(self, sample: Sequence[Array]) -> Trace:
+        self.interpreter.reset()
+        for index, values in enumerate(sample):
+            self.interpreter.set_input(values, index)
+        self.interpreter.invoke()
+        tensors = {
+            name: self.interpreter.GetTensor(i, 0)["tensor_data"].copy()
+            for name, i in self.indices.items()
+        }
+        given = tensors | dict(zip(self.inputs, sample, strict=True))
+        return [given[name] for name in self.outputs], tensors
+
+
+class _LiteRT(Framework):
+    name = "LiteRT's reference kernels"
+
+    def __init__(self, module: ModuleOp, data: bytes):
+        super().__init__(module)
+        runtime: Any = import_module("ai_edge_litert.interpreter")
+        self.interpreter = runtime.Interpreter(
+            model_content=data,
+            experimental_op_resolver_type=runtime.OpResolverType.BUILTIN_REF,
+            experimental_preserve_all_tensors=True,
+        )
+        self.interpreter.allocate_tensors()
+
+    def run(self, sample: Sequence[Array]) -> Trace:
+        self.interpreter.reset_all_variables()
+        for details, values in zip(self.interpreter.get_input_details(), sample, strict=True):
+            self.interpreter.set_tensor(details["index"], values)
+        self.interpreter.invoke()
+        tensors: dict[str, Array] = {}
+        for details in self.interpreter.get_tensor_details():
+            with suppress(ValueError):  # A tensor without data.
+                tensors[details["name"]] = self.interpreter.get_tensor(details["index"])
+        return [tensors[name] for name in self.outputs], tensors
+
+
+class _OnnxRuntime(Framework):
+    name = "onnxruntime"
+
+    def __init__(self, module: ModuleOp, path: Path):
+        from ..frontends.onnx import read_onnx
+
+        super().__init__(module)
+        runtime: Any = import_module("onnxruntime")
+        model = read_onnx(path.read_bytes(), path.absolute().parent)
+        self.nodes = {
+            node.name or node.output[0]: node.output[0]
+            for node in model.graph.node
+            if node.output[0]
+        }
+        # What a node gives the next is its result after Q and DQ, which may stand for a ReLU too.
+        for kind in "QuantizeLinear", "DequantizeLinear":
+            after = {
+                node.input[0]: node.output[0] for node in model.graph.node if node.op_type == kind
+            }
+            self.nodes = {name: after.get(tensor, tensor) for name, tensor in self.nodes.items()}
+        made = {tensor for node in model.graph.node for tensor in node.output}
+        wanted = {*self.nodes.values(), *(name for name in self.outputs if name in made)}
+        for name in wanted - {info.name for info in model.graph.output}:
+            model.graph.output.add().name = name
+        options = runtime.SessionOptions()
+        options.graph_optimization_level, options.log_severity_level = (
+            runtime.GraphOptimizationLevel.ORT_DISABLE_ALL,
+            3,
+        )
+        self.session = runtime.InferenceSession(model.SerializeToString(), options)
+
+    def run(self, sample: Sequence[Array]) -> Trace:
+        names = [info.name for info in self.session.get_outputs()]
+        found = dict(
+            zip(
+                names,
+                self.session.run(names, dict(zip(self.inputs, sample, strict=True))),
+                strict=True,
+            )
+        )
+        return [
+            found[self.nodes.get(name, name) if name not in found else name]
+            for name in self.outputs
+        ], {node: found[tensor] for node, tensor in self.nodes.items()}
+
+
+def framework_for(path: Path, module: ModuleOp, has_own_inputs: bool) -> Framework:
+    """`module` is the model as imported. A runtime can't start at a cut, or take other inputs."""
+    suffix = path.suffix.lower() if has_own_inputs else ""
+    if suffix == ".onnx":
+        with suppress(Exception):  # Its errors share no other base.
+            return _OnnxRuntime(module, path)
+    if suffix == ".tflite":
+        for kind in _TFLiteMicro, _LiteRT:
+            # Each rejects some files, and tflite-micro isn't built for every platform.
+            with suppress(ImportError, RuntimeError, ValueError):
+                if kind is _LiteRT or _is_int8(module):
+                    return kind(module, path.read_bytes())
+    return Framework(module)
+
+
+def _is_int8(module: ModuleOp) -> bool:
+    weights = [op.weights for op in module.walk() if isinstance(op, tf.WeightedOp)]
+    return all(storage_dtype(element_of(value)) == np.int8 for value in weights)
