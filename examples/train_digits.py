@@ -3,7 +3,8 @@
 # dependencies = ["mlxtend>=0.23,<1", "pillow>=11,<14", "tensorflow>=2.19,<3"]
 # ///
 """
-Trains digits.tflite, and writes it beside this script with a test digit: `uv run train_digits.py`.
+Trains the example: `uv run train_digits.py`. It writes the float and the int8 model beside this
+script, with a test digit and 50 samples for calibration.
 
 The data are the 5,000 MNIST digits (LeCun, Cortes and Burges, CC BY-SA 3.0) that mlxtend ships.
 """
@@ -67,6 +68,8 @@ def main():
     model.compile(tf.keras.optimizers.Adam(rate), "sparse_categorical_crossentropy")
     model.fit(images[train], labels[train], batch_size=32, epochs=12, verbose=2)
 
+    tf.keras.Model(model.input, model.output).save(HERE / "digits.keras")
+    np.savez_compressed(HERE / "digits.npz", image=np.uint8(pixels[:50]), labels=labels[:50])
     flatbuffer = quantize(model, images[:300])
     (HERE / "digits.tflite").write_bytes(flatbuffer)
     seven = pixels[test][labels[test] == 7][0, :, :, 0]

@@ -1,6 +1,7 @@
 """What LSTM and GRU compute."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import log2
 
 import numpy as np
@@ -75,6 +76,30 @@ def gate_requantization(input: SSAValue, weights: SSAValue) -> Requantization:
     return Requantization(Multiplier.of(product * 2**12), 0, *_INT16)
 
 
+@dataclass(frozen=True)
+class CellArithmetic:
+    """How an integer LSTM scales its three products, bounds its cell, and brings that to Q3.12."""
+
+    kept: Requantization
+    added: Requantization
+    emitted: Requantization
+    limit: int
+    shift: int
+
+    @staticmethod
+    def of(op: tf.LSTMOp) -> "CellArithmetic":
+        state, scale = quantization(op.hidden), quantization(op.cell).scale
+        require(log2(scale) in range(-30, 1), "the cell's scale must be a power of two")
+        require(op.emit_cell is None, "a quantised cell can't be the result")
+        return CellArithmetic(
+            Requantization(Multiplier.of(2.0**-15), 0, *_INT16),
+            Requantization(Multiplier.of(2.0**-30 / scale), 0, *_INT16),
+            Requantization(Multiplier.of(2.0**-30 / state.scale), state.zero_point, *state.limits),
+            int(min(op.clip.data / scale, _INT16[1])) if op.clip.data > 0 else 2**15,
+            12 + int(log2(scale)),
+        )
+
+
 @evaluate_quantized.register
 def _(
     op: tf.LSTMOp,
@@ -85,14 +110,8 @@ def _(
     hidden: Array,
     cell: Array,
 ) -> Array:
-    state, cell_scale = quantization(op.hidden), quantization(op.cell).scale
-    require(log2(cell_scale).is_integer(), "the cell's scale must be a power of two")
-    require(op.emit_cell is None, "a quantised cell can't be the result")
+    state, numbers = quantization(op.hidden), CellArithmetic.of(op)
     from_hidden = gate_requantization(op.hidden, op.recurrent)
-    kept = Requantization(Multiplier.of(2.0**-15), 0, *_INT16)
-    added = Requantization(Multiplier.of(2.0**-30 / cell_scale), 0, *_INT16)
-    emitted = Requantization(Multiplier.of(2.0**-30 / state.scale), state.zero_point, *state.limits)
-    limit = min(int(op.clip.data / cell_scale), _INT16[1]) if op.clip.data > 0 else 2**15
 
     def step(products: Array) -> Array:
         nonlocal hidden, cell
@@ -100,11 +119,11 @@ def _(
             products + from_hidden.apply((hidden - state.zero_point) @ recurrent), *_INT16
         )
         input, forget, candidate, output = np.split(gates, 4, axis=1)
-        cell = kept.apply(sigmoid16(forget) * cell) + added.apply(
+        cell = numbers.kept.apply(sigmoid16(forget) * cell) + numbers.added.apply(
             sigmoid16(input) * tanh16(candidate)
         )
-        cell = np.clip(np.clip(cell, *_INT16), -limit, limit)
-        hidden = emitted.apply(sigmoid16(output) * tanh16(cell, 12 + int(log2(cell_scale))))
+        cell = np.clip(np.clip(cell, *_INT16), -numbers.limit, numbers.limit)
+        hidden = numbers.emitted.apply(sigmoid16(output) * tanh16(cell, numbers.shift))
         return hidden
 
     sums = (x - quantization(op.input).zero_point) @ weights + bias

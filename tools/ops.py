@@ -8,6 +8,7 @@ from ..frontends.onnx.operators import OPERATORS as ONNX
 from ..frontends.tensorflow.operators import OPERATORS as TENSORFLOW
 from ..frontends.tflite.operators import QUANTIZED_TYPES
 from ..passes.lowering.ops import has_kernel
+from ..passes.quantization.expansion import RULES
 
 
 def _section(title: str, names: Iterable[str]) -> str:
@@ -17,12 +18,15 @@ def _section(title: str, names: Iterable[str]) -> str:
 
 def describe_ops() -> str:
     """As Markdown."""
-    ops = {op.name: has_kernel(op) for op in tf.TF.operations if op is not tf.ConstOp}
+    kinds = [op for op in tf.TF.operations if op not in (tf.ConstOp, tf.DequantizeOp)]
+    direct = {op.name for op in kinds if has_kernel(op)}
+    expanded = {op.name for op in kinds if any(issubclass(op, r.root()) for r in RULES)} - direct
     sections = [
         "# Ops\n\n`gapforge ops` prints this page. [importing.md](importing.md) has the limits.\n",
-        _section("`tf` ops that run on the chip", (name for name in ops if ops[name])),
+        _section("`tf` ops that run on the chip", direct),
+        _section("`tf` ops that run on the chip in parts, from a float model", expanded),
         _section(
-            "`tf` ops that run only on the reference", (name for name in ops if not ops[name])
+            "`tf` ops that run only on the reference", {op.name for op in kinds} - direct - expanded
         ),
         *(
             _section(f"TFLite, {' or '.join(['unquantised', *types.split()])}", rules)

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ..backends.commands import offset_of
 from ..backends.sources import Sources
 from ..backends.toolchain import link, write_files
 from ..chip import GAP8
@@ -169,10 +171,16 @@ def _layers(module: ModuleOp) -> dict[str, Layer]:
                 for u in b.uses
                 if isinstance(u.operation, npu.TransferOp)
             }
-            memory = Memory(
-                *(sum(npu.describe_buffer(b)[0] for b in buffers) for buffers in (near, far))
-            )
+            memory = Memory(_covered(near), sum(npu.describe_buffer(b)[0] for b in far))
             layers[op.sym_name.data] = Layer(
                 op.node.data, op.kind.data, op.shape.get_values(), op.macs.value.data, memory=memory
             )
     return layers
+
+
+def _covered(buffers: Iterable[SSAValue]) -> int:
+    """Bytes that serve several buffers in turn count once."""
+    total = end = 0
+    for start, size in sorted((offset_of(b), npu.describe_buffer(b)[0]) for b in buffers):
+        total, end = total + max(start + size - max(start, end), 0), max(end, start + size)
+    return total

@@ -32,6 +32,7 @@ from .compute import (
 )
 from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp
 from .products import Conv2DOp, DepthwiseOp, MatVecOp, ProductOp
+from .recurrent import CellOp, GatesOp
 from .requantization import Form, FormAttr
 from .structure import (
     ConstantOp,
@@ -58,6 +59,7 @@ __all__ = [
     "AvgPoolOp",
     "BarrierOp",
     "BilinearOp",
+    "CellOp",
     "ComputeOp",
     "ConcatOp",
     "ConstantOp",
@@ -69,6 +71,7 @@ __all__ = [
     "Form",
     "FormAttr",
     "FreeOp",
+    "GatesOp",
     "GatherOp",
     "GroupOp",
     "KernelOp",
@@ -112,6 +115,7 @@ NPU = Dialect(
         AvgPoolOp,
         BarrierOp,
         BilinearOp,
+        CellOp,
         ConcatOp,
         ConstantOp,
         Conv2DOp,
@@ -120,6 +124,7 @@ NPU = Dialect(
         DotOp,
         ExtremeOp,
         FreeOp,
+        GatesOp,
         GatherOp,
         GroupOp,
         KernelOp,

@@ -13,6 +13,7 @@ from ...errors import GapforgeError
 from .elementwise import Add, Bilinear, Copy, Extreme, Fill, Gather, LookUp, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
+from .recurrent import Cell, Gate
 from .softmax import Softmax
 from .sums import ArgMax, Dot, Mul, Sum
 from .windows import AvgPool, Depthwise, MaxPool
@@ -24,11 +25,13 @@ BODIES: dict[str, type[Body]] = {
         ArgMax,
         AvgPool,
         Bilinear,
+        Cell,
         Copy,
         Depthwise,
         Dot,
         Extreme,
         Fill,
+        Gate,
         Gather,
         LookUp,
         MatMul,

@@ -10,6 +10,7 @@ from ...dialects.npu.regions import Box
 from ..kernels import requantization
 from ..kernels.elementwise import Add, Extreme, LookUp, TableAdd
 from ..kernels.kernel import Axis, Body
+from ..kernels.recurrent import Cell, Gate
 from ..kernels.softmax import Softmax
 from ..kernels.sums import ArgMax, Dot, Mul, Sum
 from ..kernels.windows import AvgPool, MaxPool
@@ -115,3 +116,14 @@ def _(op: npu.SumOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
         cycles = body.count * (2 + lanes) + lanes * requantization.cycles(body.form)
         launches += share(body, cycles, offsets, (rows, words))
     return launches
+
+
+@launches_for.register
+def _(op: npu.GatesOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    return _each_element(Gate(op.words), 70 + 4 * sum(op.words), op, (box[0], range(1)), strides)
+
+
+@launches_for.register
+def _(op: npu.CellOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    body = Cell(op.limit.value.data, op.shift.value.data)
+    return _each_element(body, 220, op, (box[0], range(1)), strides)

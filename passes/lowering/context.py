@@ -100,7 +100,10 @@ class Lowering:
         root, shape = npu.root_of(value).owner, shape_of(value)
         if isinstance(root, npu.LookUpOp) and isinstance(first := root.table.owner, npu.ConstantOp):
             before = array(first.value).view(np.uint8)
-            if before.ndim == 1:
+            # A layer of several ops keeps its last, whose result is the layer's.
+            source = npu.root_of(root.input).owner
+            is_alone = not isinstance(source, npu.ComputeOp) or source.layer != root.layer
+            if before.ndim == 1 and (is_alone or root.layer == self.layer):
                 value, table = self.reshape(root.input, shape), table[..., before]
         if np.all(table == BYTES):
             return value

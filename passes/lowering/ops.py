@@ -13,6 +13,7 @@ from ...interpreter import evaluate_op, quantized
 from . import arithmetic, movement
 from .context import BYTES, Lowering, byte_for, on_chip, shift_of, signed, stored_bytes
 from .products import lower_convolution, lower_fully_connected, lower_transposed_convolution
+from .recurrent import lower_lstm
 
 
 @singledispatch
@@ -24,6 +25,7 @@ for _rule in (
     *arithmetic.RULES,
     *movement.RULES,
     lower_fully_connected,
+    lower_lstm,
     lower_transposed_convolution,
 ):
     lower.register(_rule)

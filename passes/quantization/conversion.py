@@ -178,6 +178,7 @@ class Conversion:
         require(tf.kind_of(op.output) == "f", "the chip has no cast from float to a plain type")
         if tf.kind_of(op.input) == "f":
             return x
+        x = self.b.cast(x, i8) if tf.kind_of(x) == "b" else x
         storage = element_of(x)
         require(storage in (i8, u8), f"the chip computes in 8 bits, not in {storage}")
         plain = UniformType.of(i8 if storage == i8 else u8, 1, 0)

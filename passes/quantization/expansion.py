@@ -3,7 +3,7 @@
 from math import prod
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, f32
 from xdsl.ir import SSAValue
 from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker
 
@@ -84,6 +84,46 @@ class ExpandNorm(Rule):
         return b.add(tf.AddV2Op, b.add(tf.MulOp, y, gamma), op.beta)
 
 
+class ExpandProduct(Rule):
+    """Halves of an axis are multiplied, until one element is left."""
+
+    def rewrite(self, op: tf.ProdOp, b: TFBuilder) -> SSAValue | None:
+        if not is_float(op):
+            return None
+        x = op.input
+        for axis in op.reduced:
+            while (size := shape_of(x)[axis]) > 1:
+                x = b.pad(x, [(0, size % 2 * (i == axis)) for i in range(len(shape_of(x)))], 1)
+                halves = (
+                    b.slice_axis(x, axis, range(first, size + size % 2, 2)) for first in (0, 1)
+                )
+                x = b.add(tf.MulOp, *halves)
+        return b.reshape(x, shape_of(op.output))
+
+
+class ExpandComparison(Rule):
+    """Two activations are compared by their difference."""
+
+    def rewrite(self, op: tf.ComparisonOp, b: TFBuilder) -> SSAValue | None:
+        if tf.kind_of(op.lhs) != "f" or any(tf.constant_value(x) is not None for x in op.operands):
+            return None
+        return b.rebuild(op, b.add(tf.SubOp, op.lhs, op.rhs), b.like(op.lhs, 0))
+
+
+class ExpandSelect(Rule):
+    """The condition as 0 or 1 weighs the two choices."""
+
+    def rewrite(self, op: tf.SelectV2Op, b: TFBuilder) -> SSAValue | None:
+        if not is_float(op):
+            return None
+        conditions = op.condition, b.add(tf.LogicalNotOp, op.condition)
+        terms = (
+            b.add(tf.MulOp, b.cast(c, f32), x)
+            for c, x in zip(conditions, op.operands[1:], strict=True)
+        )
+        return b.add(tf.AddV2Op, *terms)
+
+
 class UnrollRecurrence(Rule):
     """Each step gets ops and scales of its own. The inputs' products are made for all at once."""
 
@@ -155,14 +195,19 @@ class GlobalPoolToMean(Rule):
         return b.activate(b.reduce(tf.MeanOp, op.input, [1, 2], keep=True), op.activation.data)
 
 
+RULES = (
+    UnfusePool(),
+    UnfuseCurve(),
+    ExpandDivision(),
+    ExpandLogSoftmax(),
+    ExpandNorm(),
+    ExpandProduct(),
+    ExpandComparison(),
+    ExpandSelect(),
+    UnrollRecurrence(),
+)
+
+
 def expand(module: ModuleOp, is_calibrated: bool) -> None:
-    rules = [
-        UnfusePool(),
-        UnfuseCurve(),
-        ExpandDivision(),
-        ExpandLogSoftmax(),
-        ExpandNorm(),
-        UnrollRecurrence(),
-    ]
-    applier = GreedyRewritePatternApplier([*rules, *[GlobalPoolToMean()] * is_calibrated])
+    applier = GreedyRewritePatternApplier([*RULES, *[GlobalPoolToMean()] * is_calibrated])
     PatternRewriteWalker(applier).rewrite_module(module)

@@ -1,10 +1,11 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from gapforge import GapforgeError
+from gapforge.chip import GAP8
 from support.chip import assert_exact
 from support.layers import LAYERS, draw_model
 from support.more_layers import BOTH, INT8_ONLY
@@ -13,7 +14,7 @@ budgets = st.one_of(st.just(56_000), st.integers(1_000, 4_000), st.integers(4_00
 
 
 STRATEGIES = LAYERS | BOTH | INT8_ONLY
-CASES = [(kind, "int8") for kind in STRATEGIES if kind != "LSTM"]
+CASES = [(kind, "int8") for kind in STRATEGIES]
 CASES += [(kind, "uint8") for kind in LAYERS | BOTH if kind != "RESIZE_BILINEAR"]
 
 
@@ -37,5 +38,6 @@ def check(kind, storage, data, l1):
         # A refusal states a budget, and that one must do.
         if not (found := re.search(r"needs (\d+) bytes of L1", str(error))):
             raise
-        program = assert_exact(model, l1=(l1 := int(found[1])))
+        assume((l1 := int(found[1])) <= GAP8.max_l1)
+        program = assert_exact(model, l1=l1)
     assert program.memory.l1 <= l1

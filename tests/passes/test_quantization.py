@@ -108,6 +108,8 @@ def recurrent(graph, kind, gates, **options):
         lambda g: g.op("LayerNorm", g.last, *np.ones((2, *shape_of(g.last)[2:])), epsilon=0.01),
         lambda g: g.op("RMSNorm", g.last, *np.ones((2, *shape_of(g.last)[2:])), epsilon=0.01),
         lambda g: g.op("LogSoftmax", g.last),
+        lambda g: g.reduce(tf.ProdOp, g.op("AddV2", g.op("Mul", g.last, 0.3), 1.0), [2], False),
+        lambda g: g.op("SelectV2", g.op("Less", g.last, g.op("Neg", g.last)), 0.0, g.last),
         lambda g: g.op("Div", g.last, g.op("AddV2", g.op("Abs", g.last), 1.0)),
         lambda g: g.reduce(tf.ArgMinOp, g.convolution(g.last), [3], False),
         lambda g: g.reduce(tf.AllOp, g.op("Greater", g.last, -0.9), [1], False),

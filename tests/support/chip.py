@@ -34,9 +34,9 @@ def assert_exact(model, on="sim", **options):
     samples = zip(noise(program.inputs), extremes(program.inputs), strict=True)
     inputs = [np.concatenate(list(map(np.atleast_1d, pair))) for pair in samples]
     result, expected = program.run(inputs, on=on), program.run(inputs, on="reference")
-    reference = {layer.name: layer.values for layer in expected.layers}
+    reference = {(layer.name, layer.op): layer.values for layer in expected.layers}
     for layer in result.layers:
         if layer.values is not None or (on == "sim" and layer.macs):
-            np.testing.assert_array_equal(layer.values, reference[layer.name], layer.name)
+            np.testing.assert_array_equal(layer.values, reference[layer.name, layer.op], layer.name)
     np.testing.assert_equal(result.outputs, expected.outputs)
     return program
