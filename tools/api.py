@@ -63,8 +63,10 @@ def quantized(module: ModuleOp, data: Inputs | str | PathLike[str] | None) -> Mo
 
     def samples() -> Iterable[Sequence[Array]]:
         ports = input_ports(main_function(module))
-        is_file = isinstance(data, str | PathLike)
-        found = stream_samples(ports, [Path(data)]) if is_file else iterate_samples(ports, data)
+        if isinstance(data, str | PathLike):
+            found = stream_samples(ports, [Path(data)])
+        else:
+            found = iterate_samples(ports, data)
         console = Console(stderr=True)
         return track(
             found, "Calibrating", console=console, transient=True, disable=not console.is_terminal

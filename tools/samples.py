@@ -146,10 +146,10 @@ def _read_image(ports: Sequence[Port], path: Path) -> Array:
     from PIL import Image, ImageOps
 
     modes = {1: "L", 3: "RGB", 4: "RGBA"}
-    shape = ports[0].shape if len(ports) == 1 else ()
+    shape = list(ports[0].shape if len(ports) == 1 else ())
     is_planar = len(shape) == 4 and shape[3] not in modes
     if len(shape) == 3 or is_planar:
-        shape = (*shape, 1) if len(shape) == 3 else (shape[0], *shape[2:], shape[1])
+        shape = [*shape, 1] if len(shape) == 3 else [shape[0], *shape[2:], shape[1]]
     if len(shape) != 4 or shape[0] != 1 or shape[3] not in modes:
         raise GapforgeError("an image needs a model with one input of 1, 3 or 4 channels")
     try:

@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
-from ...dialects.attributes import Array
+from ...dialects.attributes import Array, shape_of
 from ...interpreter.fixed_point import Multiplier, RealMultiplier
 from ...interpreter.quantized import Requantization, centred, weighted_requantization
 from .context import byte_for, signed
@@ -27,13 +27,13 @@ class Weighted:
     @staticmethod
     def of(op: tf.WeightedOp) -> "Weighted":
         weights = tf.constant_value(op.weights)
-        bias = np.zeros(1) if op.bias is None else tf.constant_value(op.bias)
+        bias = np.zeros(shape_of(op.weights)[-1]) if op.bias is None else tf.constant_value(op.bias)
         if weights is None or bias is None:
             raise VerifyException("its weights and its bias must be constant")
         weights = centred(op.weights, weights.astype(np.int16)).astype(np.int16)
         return Weighted(
             weights.reshape((1, 1, *weights.shape)[-4:]),
-            np.resize(bias.astype(np.int64), weights.shape[-1]),
+            bias.astype(np.int64),
             signed(weighted_requantization(op), op.output),
             byte_for(op.input),
         )

@@ -44,7 +44,7 @@ class Statistics:
         above = np.square(np.maximum(centres - highs, 0)) @ self.histogram
         rounding = np.square((highs.T - lows) / 255) / 12 * self.histogram.sum()
         errors = _CLIPPING * (below[:, None] + above) + rounding
-        low, high = np.unravel_index(errors.argmin(), errors.shape)
+        low, high = divmod(int(errors.argmin()), len(highs))
         return float(lows[low, 0]), float(highs[high, 0])
 
 

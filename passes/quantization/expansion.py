@@ -1,5 +1,6 @@
 """Takes float ops apart where a piece needs a scale of its own, or has no integer form."""
 
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -184,13 +185,18 @@ def _gru_step(op: tf.GRUOp, b: TFBuilder, own: SSAValue, hidden: SSAValue) -> SS
     return b.add(tf.AddV2Op, candidate, b.add(tf.MulOp, update, b.add(tf.SubOp, hidden, candidate)))
 
 
+@dataclass
 class GlobalPoolToMean(Rule):
-    """
-    A mean has a scale of its own, where a pool keeps its input's. Only calibration can tell it.
-    """
+    """A mean has a scale of its own, where a pool keeps its input's. Something must tell it."""
+
+    is_calibrated: bool
 
     def rewrite(self, op: tf.AvgPoolOp, b: TFBuilder) -> SSAValue | None:
         if not is_float(op) or op.window.size != shape_of(op.input)[1:3] or any(op.window.padding):
+            return None
+        if not self.is_calibrated and not isinstance(
+            op.output.get_user_of_unique_use(), tf.QuantizeOp
+        ):
             return None
         return b.activate(b.reduce(tf.MeanOp, op.input, [1, 2], keep=True), op.activation.data)
 
@@ -209,5 +215,5 @@ RULES = (
 
 
 def expand(module: ModuleOp, is_calibrated: bool) -> None:
-    applier = GreedyRewritePatternApplier([*RULES, *[GlobalPoolToMean()] * is_calibrated])
+    applier = GreedyRewritePatternApplier([*RULES, GlobalPoolToMean(is_calibrated)])
     PatternRewriteWalker(applier).rewrite_module(module)
