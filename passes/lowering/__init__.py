@@ -7,7 +7,7 @@ from xdsl.builder import Builder
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, TensorType, i8
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
@@ -44,6 +44,7 @@ class _Conversion:
         *self.old, self.terminator = function.body.ops
         self.builder = Builder(InsertPoint.before(self.terminator))
         self.values: dict[SSAValue, SSAValue] = {}
+        self.constants: dict[Attribute, SSAValue] = {}
 
     def run(self) -> None:
         function = self.function
@@ -79,7 +80,7 @@ class _Conversion:
         self.taken[kind] += 1
         layer = npu.LayerOp(symbol, node, kind, shape_of(result), macs, dtype.name)
         Rewriter.insert_op(layer, InsertPoint.before(self.function))
-        return Lowering(self.builder, self.values, SymbolRefAttr(symbol))
+        return Lowering(self.builder, self.values, self.constants, SymbolRefAttr(symbol))
 
     def _port(self, name: str, value: SSAValue) -> Operation | Block:
         require_bytes(value)

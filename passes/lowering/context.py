@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from xdsl.builder import Builder
 from xdsl.dialects.builtin import SymbolRefAttr, TensorType, i8
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, Property, Shape, array, element_of, require, shape_of
@@ -56,6 +56,8 @@ class Lowering:
     builder: Builder
     values: dict[SSAValue, SSAValue]
     """The bytes that stand for each `tf` value so far."""
+    constants: dict[Attribute, SSAValue]
+    """Those made so far. Equal ones are stored once."""
     layer: SymbolRefAttr
 
     def operand(self, value: SSAValue, shape: Sequence[int] | None = None) -> SSAValue:
@@ -70,9 +72,10 @@ class Lowering:
         return self.operand(value, ((1,) * max(rank, 1) + shape_of(value))[-max(rank, 1) :])
 
     def constant(self, values: Array) -> SSAValue:
-        return self.builder.insert(
-            npu.ConstantOp(np.ascontiguousarray(values).view(np.int8))
-        ).output
+        op = npu.ConstantOp(np.ascontiguousarray(values).view(np.int8))
+        if op.value not in self.constants:
+            self.constants[op.value] = self.builder.insert(op).output
+        return self.constants[op.value]
 
     def reshape(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
         if shape_of(value) == tuple(shape):

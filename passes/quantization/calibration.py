@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue
 
 from ... import interpreter
 from ...dialects import tf
@@ -48,11 +48,27 @@ class Statistics:
         return float(lows[low, 0]), float(highs[high, 0])
 
 
+def _shared(function: FuncOp) -> dict[SSAValue, Statistics]:
+    """Layers with the same weights, such as a loop's, get the same scales and so stay the same."""
+    found: dict[SSAValue, Statistics] = {}
+    firsts: dict[Attribute, tf.WeightedOp] = {}
+    for op in function.body.ops:
+        if isinstance(op, tf.WeightedOp) and isinstance(weights := op.weights.owner, tf.ConstOp):
+            first = firsts.setdefault(weights.value, op)
+            if first is not op and (first.input.type, first.output.type) == (
+                op.input.type,
+                op.output.type,
+            ):
+                for old, new in (first.input, op.input), (first.output, op.output):
+                    found.setdefault(new, found.setdefault(old, Statistics()))
+    return found
+
+
 def calibrate(function: FuncOp, samples: Samples) -> dict[SSAValue, Statistics]:
     """The first round finds the extremes, and the second a histogram between them."""
-    found: dict[SSAValue, Statistics] = {}
+    found = _shared(function)
     for is_first in True, False:
-        for sample in samples():
+        for index, sample in enumerate(samples()):
             for value, x in interpreter.trace(function, sample):
                 if x.dtype.kind != "f" or not x.size or tf.constant_value(value) is not None:
                     continue
@@ -68,11 +84,11 @@ def calibrate(function: FuncOp, samples: Samples) -> dict[SSAValue, Statistics]:
                         else "an input"
                     )
                     raise GapforgeError(
-                        f"on calibration sample {seen.count}, {place} has NaN or infinity"
+                        f"on calibration sample {index}, {place} has NaN or infinity"
                     )
                 seen.low, seen.high = min(seen.low, float(x.min())), max(seen.high, float(x.max()))
                 seen.total = seen.total + x.reshape(-1, *x.shape[-1:]).mean(
                     axis=0, dtype=np.float64
                 )
                 seen.count += 1
-    return found
+    return {value: seen for value, seen in found.items() if seen.count}

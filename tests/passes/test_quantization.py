@@ -153,3 +153,13 @@ def test_random_graphs_run_on_the_chip_as_on_the_reference(seed):
             np.testing.assert_equal(
                 program.run(data).outputs, program.run(data, on="reference").outputs
             )
+
+
+def test_the_steps_of_a_loop_share_their_weights():
+    graph = Graph(3)
+    graph.last, graph.pick = recurrent(graph, "LSTM", 4), lambda *_: 0
+    (port,) = input_ports(main_function(module := graph.module()))
+    program = gapforge.compile(module, calibrate=np.float32(graph.numbers.normal(size=port.shape)))
+    products = [op for op in program.source.walk() if isinstance(op, tf.FullyConnectedOp)][1:]
+    assert len(products) == 3
+    assert len({(op.input.type, op.output.type, op.bias.owner.value) for op in products}) == 1
