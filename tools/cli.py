@@ -180,7 +180,12 @@ def check(options: ModelOptions, input: InputFiles = None) -> None:
         framework = framework_for(options.model, module, has_own_inputs=not any(changes))
         samples = stream_samples(program.inputs, input) if input else [noise(program.inputs)]
         comparison = compare(program, framework, samples)
-        print_comparison(comparison, framework.name, read_labels(input or ()), from_noise=not input)
+        print_comparison(
+            comparison,
+            framework.name,
+            read_labels(program.inputs, input or ()),
+            from_noise=not input,
+        )
         if is_quantized(module) and not comparison.is_identical:
             raise GapforgeError(
                 "the model is quantised already, so the chip should have the same bits"

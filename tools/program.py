@@ -94,6 +94,10 @@ class Program:
         executable = self._executable
         for index, (argument, values) in enumerate(zip(self._function.args, sample, strict=True)):
             if isinstance(edge := chip_input(argument).owner, tf.QuantizeOp):
+                if np.isnan(values).any():
+                    raise GapforgeError(
+                        f"input {self.inputs[index].name!r} has NaN, which no integer stands for"
+                    )
                 values = evaluate_op(edge, [values])
             executable = executable.patched(self._address(index), values.tobytes())
         return executable

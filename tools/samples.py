@@ -17,7 +17,7 @@ from ..errors import GapforgeError
 Inputs: TypeAlias = Mapping[str, ArrayLike] | Sequence[Array] | Array
 """Arrays by name or in order, or the only input's array."""
 
-_LABELS = "labels"
+_LABELS = "labels", "label", "y"
 _IMAGE_FORMATS = "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"
 
 
@@ -44,9 +44,12 @@ def iterate_samples(ports: Sequence[Port], inputs: Inputs | None) -> Iterator[li
     if inputs is None or not (ports or len(inputs)):
         return iter([noise(ports)])
     if isinstance(inputs, Mapping):
-        if set(inputs) - ({_LABELS} - set(names)) != set(names):
+        keys = set(inputs) - (set(_LABELS) - set(names))
+        # np.savez names arrays so where the user doesn't.
+        unnamed = [f"arr_{index}" for index in range(len(names))]
+        if keys not in (set(names), set(unnamed)):
             raise GapforgeError(f"the model's inputs are {names}, but the data has {list(inputs)}")
-        arrays = [inputs[name] for name in names]
+        arrays = [inputs[name] for name in (names if keys == set(names) else unnamed)]
     else:
         arrays = [inputs] if isinstance(inputs, np.ndarray) else inputs
     if len(arrays) != len(ports):
@@ -56,12 +59,18 @@ def iterate_samples(ports: Sequence[Port], inputs: Inputs | None) -> Iterator[li
     stacks = [_stacked(port, np.asarray(array)) for port, array in zip(ports, arrays, strict=True)]
     if len(counts := {len(stack) for stack in stacks}) > 1:
         raise GapforgeError(f"the inputs have different numbers of samples: {sorted(counts)}")
-    return ([np.asarray(array) for array in sample] for sample in zip(*stacks, strict=True))
+    return (
+        [np.asarray(x, port.dtype) for x, port in zip(sample, ports, strict=True)]
+        for sample in zip(*stacks, strict=True)
+    )
 
 
 def _stacked(port: Port, array: Array) -> Array:
     """With a new first axis for the samples."""
-    if array.dtype.newbyteorder("<") != port.dtype:
+    if (
+        array.dtype.newbyteorder("<") != port.dtype
+        and not array.dtype.kind == port.dtype.kind == "f"
+    ):
         raise GapforgeError(f"input {port.name!r} must be {port.dtype}, not {array.dtype}")
     if not len(np.atleast_1d(array)):
         raise GapforgeError(f"input {port.name!r} has no samples")
@@ -72,7 +81,7 @@ def _stacked(port: Port, array: Array) -> Array:
             f"input {port.name!r} must be {format_shape(port.shape)}, or several of those along "
             f"the first axis, not {format_shape(array.shape)}"
         )
-    return array.astype(port.dtype, copy=False).reshape(-1, *port.shape)
+    return array.reshape(-1, *port.shape)
 
 
 def join_samples(samples: Sequence[Array]) -> Array:
@@ -109,16 +118,19 @@ def read_inputs(ports: Sequence[Port], paths: Sequence[Path]) -> list[Array]:
     return [join_samples(arrays) for arrays in zip(*stream_samples(ports, paths), strict=True)]
 
 
-def read_labels(paths: Sequence[Path]) -> list[int] | None:
-    """The class of each sample, if every file is an `.npz` with `labels`, as numbers or one-hot."""
+def read_labels(ports: Sequence[Port], paths: Sequence[Path]) -> list[int] | None:
+    """The class of each sample, if every file is an `.npz` with labels, as numbers or one-hot."""
     labels: list[int] = []
     for path in paths:
         if path.suffix.lower() != ".npz":
             return None
         with np.load(path) as arrays:
-            if _LABELS not in arrays:
+            keys = [
+                key for key in _LABELS if key in arrays and all(key != port.name for port in ports)
+            ]
+            if not keys:
                 return None
-            found: Array = np.atleast_1d(arrays[_LABELS])
+            found: Array = np.atleast_1d(arrays[keys[0]])
         found = found.reshape(len(found), -1)
         labels += (found.argmax(axis=1) if found.shape[1] > 1 else found[:, 0]).tolist()
     return labels or None

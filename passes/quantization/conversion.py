@@ -150,7 +150,9 @@ class Conversion:
 
     def _convert(self, op: tf.TFOp) -> SSAValue:
         if "f" not in map(tf.kind_of, (*op.operands, op.output)):
-            return self.b.builder.insert(op.clone(dict(self.values))).output
+            return self.b.builder.insert(
+                op.clone({value: self.values[value] for value in op.operands})
+            ).output
         match op:
             case tf.DequantizeOp():
                 return self._operand(op.input, _signed(quantization(op.input)))

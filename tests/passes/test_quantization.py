@@ -163,3 +163,11 @@ def test_the_steps_of_a_loop_share_their_weights():
     products = [op for op in program.source.walk() if isinstance(op, tf.FullyConnectedOp)][1:]
     assert len(products) == 3
     assert len({(op.input.type, op.output.type, op.bias.owner.value) for op in products}) == 1
+
+
+def test_data_as_numpy_saves_it_by_default(path, tmp_path):
+    np.savez(tmp_path / "data.npz", np.float64(DATA), y=np.zeros(len(DATA)))
+    program = gapforge.compile(path, calibrate=tmp_path / "data.npz")
+    assert str(program.source) == str(gapforge.compile(path, calibrate=DATA).source)
+    with pytest.raises(GapforgeError, match="input 'x' has NaN"):
+        program.run(DATA[:1] * np.nan)
