@@ -19,7 +19,7 @@ def chain(length):
     graph = Graph(0)
     x = graph.transpose(graph.last, (0, 3, 1, 2))
     depth = shape_of(graph.last)[3]
-    for _ in range(length // 23):
+    for _ in range(-(-length // 21)):
         padded = graph.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)])
         y = graph.op(
             "Conv2D", graph.transpose(padded, (0, 2, 3, 1)), graph.weights(3, 3, depth, depth), None

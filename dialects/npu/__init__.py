@@ -40,11 +40,14 @@ from .structure import (
     LayerOp,
     Memory,
     MemoryAttr,
+    PartOp,
     PortOp,
     ReshapeOp,
     ResultOp,
     YieldOp,
+    is_whole,
     layer_of,
+    locate,
     root_of,
 )
 from .sums import ArgMaxOp, DotOp, ExtremeOp, MulOp, RequantizedOp, SumOp
@@ -86,6 +89,7 @@ __all__ = [
     "MulOp",
     "ObserveOp",
     "PadOp",
+    "PartOp",
     "PoolOp",
     "PortOp",
     "ProductOp",
@@ -102,7 +106,9 @@ __all__ = [
     "YieldOp",
     "buffer_type",
     "describe_buffer",
+    "is_whole",
     "layer_of",
+    "locate",
     "root_of",
 ]
 
@@ -137,6 +143,7 @@ NPU = Dialect(
         MulOp,
         ObserveOp,
         PadOp,
+        PartOp,
         PortOp,
         ReshapeOp,
         ResultOp,

@@ -116,11 +116,46 @@ class ReshapeOp(CastOp):
     name = "npu.reshape"
 
 
+@irdl_op_definition
+class PartOp(IRDLOperation):
+    """Adjacent bytes of a tensor from an `offset`, in the same buffer."""
+
+    name = "npu.part"
+
+    input = operand_def(TensorType)
+    offset = prop_def(IntegerAttr[I64])
+    output = result_def(TensorType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$input `at` $offset" + TYPES
+
+    def __init__(self, input: SSAValue, offset: int, shape: Shape):
+        super().__init__(
+            operands=[input],
+            result_types=[TensorType(i8, shape)],
+            properties={"offset": integer(offset)},
+        )
+
+    def verify_(self) -> None:
+        room = prod(shape_of(self.input)) - prod(shape_of(self.output))
+        require(0 <= self.offset.value.data <= room, "the part must lie within the input")
+
+
+def locate(value: SSAValue) -> tuple[SSAValue, int]:
+    """The tensor whose buffer `value` shares, and where in that it starts."""
+    offset = 0
+    while isinstance(op := value.owner, ReshapeOp | PartOp):
+        value, offset = op.input, offset + (op.offset.value.data if isinstance(op, PartOp) else 0)
+    return value, offset
+
+
 def root_of(value: SSAValue) -> SSAValue:
-    """The tensor whose buffer `value` shares."""
-    while isinstance(value.owner, ReshapeOp):
-        value = value.owner.input
-    return value
+    return locate(value)[0]
+
+
+def is_whole(value: SSAValue) -> bool:
+    """Whether it fills its buffer."""
+    return prod(shape_of(value)) == prod(shape_of(root_of(value)))
 
 
 @irdl_op_definition

@@ -106,7 +106,8 @@ class _Conversion:
         """Each result has a buffer of its own, which a kernel must fill."""
 
         def is_own(x: SSAValue) -> bool:
-            return (root := npu.root_of(x)) not in owned and isinstance(root.owner, npu.ComputeOp)
+            root = npu.root_of(x)
+            return root not in owned and isinstance(root.owner, npu.ComputeOp) and npu.is_whole(x)
 
         x = self.values.get(output)
         if x is None or shift_of(output) or not is_own(x):

@@ -5,6 +5,7 @@ stored 128 lower there.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 from xdsl.builder import Builder
@@ -13,6 +14,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, Property, Shape, array, element_of, require, shape_of
+from ...dialects.npu.regions import dense_strides
 from ...dialects.quant import storage_dtype
 from ...interpreter.meaning import quantize
 from ...interpreter.quantized import Requantization
@@ -106,7 +108,7 @@ class Lowering:
             # A layer of several ops keeps its last, whose result is the layer's.
             source = npu.root_of(root.input).owner
             is_alone = not isinstance(source, npu.ComputeOp) or source.layer != root.layer
-            if before.ndim == 1 and (is_alone or root.layer == self.layer):
+            if before.ndim == 1 and npu.is_whole(value) and (is_alone or root.layer == self.layer):
                 value, table = self.reshape(root.input, shape), table[..., before]
         if np.all(table == BYTES):
             return value
@@ -122,9 +124,19 @@ class Lowering:
         )
 
     def slice(self, value: SSAValue, spans: Sequence[range]) -> SSAValue:
-        """The spans must go forwards."""
+        """The spans must go forwards. Adjacent bytes cost no copy."""
         if (shape := tuple(map(len, spans))) == shape_of(value):
             return value
+        strides = dense_strides(shape_of(value))
+        first, last = (
+            sum(span[end] * n for span, n in zip(spans, strides, strict=True)) for end in (0, -1)
+        )
+        # A layer's result is observed whole, so only a layer that does nothing else is a part.
+        if (
+            last - first + 1 == prod(shape)
+            and getattr(npu.root_of(value).owner, "layer", None) != self.layer
+        ):
+            return self.builder.insert(npu.PartOp(value, first, shape)).output
         starts, steps = [span.start for span in spans], [span.step for span in spans]
         return self.compute(
             npu.CopyOp, value, shape=shape, axes=range(len(spans)), starts=starts, steps=steps

@@ -30,7 +30,7 @@ class Frame:
     def of(tensor: SSAValue) -> "Frame":
         users = [use.operation for use in tensor.uses]
         pads = [op for op in users if isinstance(op, npu.PadOp) and _only_feeds_its_group(op)]
-        if any(isinstance(op, npu.ReshapeOp) for op in users):
+        if any(isinstance(op, npu.ReshapeOp | npu.PartOp) for op in users):
             pads = []
         value = min((pad.value.value.data for pad in pads), default=0)
         pads = [pad for pad in pads if pad.value.value.data == value and not any(pad.pairs[-1])]

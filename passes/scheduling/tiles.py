@@ -56,7 +56,7 @@ class Tiles:
         for op in members:
             for value in op.operands:
                 if (frame := frames.get(root := npu.root_of(value))) is not None:
-                    reshaped = View(root, 0, dense_strides(shape_of(value)))
+                    reshaped = View(root, npu.locate(value)[1], dense_strides(shape_of(value)))
                     self.resident[value] = _inside(root, frame) if value is root else reshaped
             if isinstance(op, npu.PadOp) and (frame := frames.get(op.input)) and op in frame.pads:
                 view = self.resident[op.input]

@@ -89,7 +89,7 @@ def _ends_its_layer(op: npu.ComputeOp) -> bool:
         for user in (use.operation for use in pending.pop().uses):
             if isinstance(user, npu.ComputeOp) and user.layer == op.layer:
                 return False
-            if isinstance(user, npu.YieldOp | npu.ReshapeOp):
+            if isinstance(user, npu.YieldOp | npu.ReshapeOp | npu.PartOp):
                 pending += (
                     (user.parent_op() or user) if isinstance(user, npu.YieldOp) else user
                 ).results
@@ -195,7 +195,14 @@ class _Tiler:
             axes = *axes, Axis(1, (1,))
         shape, steps = tuple(axis.times for axis in axes), tuple(axis.steps[0] for axis in axes)
         self.commands.start(
-            kind(self._in_l1(step, value), 0, l2, offset_of(box, strides), shape, steps)
+            kind(
+                self._in_l1(step, value),
+                0,
+                l2,
+                npu.locate(value)[1] + offset_of(box, strides),
+                shape,
+                steps,
+            )
         )
 
     def _load(self, step: _Step, values: list[SSAValue]) -> None:

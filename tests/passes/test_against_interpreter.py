@@ -3,10 +3,13 @@ import re
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from xdsl.parser import Parser
 
 from gapforge import GapforgeError
 from gapforge.chip import GAP8
-from support.chip import assert_exact
+from gapforge.tools.api import prepare
+from gapforge.tools.models import make_context
+from support.chip import assert_exact, module_of
 from support.layers import LAYERS, draw_model
 from support.more_layers import BOTH, INT8_ONLY
 
@@ -41,3 +44,12 @@ def check(kind, storage, data, l1):
         assume((l1 := int(found[1])) <= GAP8.max_l1)
         program = assert_exact(model, l1=l1)
     assert program.memory.l1 <= l1
+
+
+@pytest.mark.parametrize("kind", STRATEGIES)
+@settings(max_examples=2)
+@given(data=st.data())
+def test_scheduled_ops_parse_back(kind, data):
+    passes = "convert-tf-to-npu,npu-schedule"
+    module = prepare(module_of(data.draw(STRATEGIES[kind])), passes)
+    assert Parser(make_context(), str(module)).parse_module().is_structurally_equivalent(module)

@@ -63,3 +63,19 @@ def test_a_group_of_several_layers(tile):
     group.tile, group.double_buffer, result.operands = ints(tile), UnitAttr(), [group.output]
     expected = gapforge.compile(source).run(on="reference")
     np.testing.assert_equal(gapforge.compile(module).run().outputs, expected.outputs)
+
+
+@pytest.mark.parametrize("l1", [56_000, 1_500])
+def test_a_slice_of_adjacent_bytes_costs_no_copy(l1):
+    net = Net()
+    x = net.relu(net.input((1, 9, 7, 13)), quantization=(0.04, -9))
+    rows = net.same(
+        "SLICE",
+        [x, net.indices([0, 3, 0, 0]), net.indices([1, 5, 7, 13])],
+        (1, 5, 7, 13),
+        "SliceOptions",
+    )
+    outputs = rows, net.relu(rows, "RELU6"), net.depthwise(rows)
+    assert_exact(model := net.build(*outputs), l1=l1)
+    lowered = str(prepare(module_of(model), [ConvertTFToNPUPass()]))
+    assert ("npu.part" in lowered, "npu.copy" in lowered) == (True, False)

@@ -27,6 +27,12 @@ func.func @tensors(%x: !x, %v: tensor<8xi8>, %w: tensor<1x100xi8>, %d: tensor<2x
   %8 = npu.softmax %x, %words in @l : (!x, tensor<1024xi8>) -> !x
   // CHECK-NEXT: npu.reshape %x : (tensor<1x4x4x4xi8>) -> tensor<64xi8>
   %9 = npu.reshape %x : (!x) -> tensor<64xi8>
+  // CHECK-NEXT: npu.part %x at 16 : (tensor<1x4x4x4xi8>) -> tensor<3x16xi8>
+  %part = npu.part %x at 16 : (!x) -> tensor<3x16xi8>
+  // CHECK-NEXT: npu.copy %v to [3, 4] axes [1] from [1] by [2] in @l :
+  %copy = npu.copy %v to [3, 4] axes [1] from [1] by [2] in @l : (tensor<8xi8>) -> tensor<3x4xi8>
+  // CHECK-NEXT: npu.concat %x, %x axis 3 in @l :
+  %joined = npu.concat %x, %x axis 3 in @l : (!x, !x) -> tensor<1x4x4x8xi8>
   // CHECK-NEXT: npu.group tile [4] home l1 double_buffer prefetch : tensor<11xi8> {
   // CHECK-NEXT:   %p = npu.pad %v by [1, 2] with -3 in @l :
   // CHECK-NEXT:   npu.yield %p
