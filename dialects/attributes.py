@@ -153,3 +153,9 @@ def node_name(op: Operation) -> str:
     if isinstance(op.location, NameLoc):
         return op.location.desc.data
     return next((result.name_hint for result in op.results if result.name_hint), op.name)
+
+
+def only_moves_ones(shape: Shape, order: Sequence[int]) -> bool:
+    """Whether a transpose leaves every element where it is stored."""
+    moved = [axis for axis in order if shape[axis] != 1]
+    return moved == sorted(moved)

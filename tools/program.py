@@ -56,11 +56,7 @@ class Program:
         self._executable = Executable.read(link(self._sources.files))
         self.memory = Memory(self._sources.l1, self._executable.end - GAP8.l2_base)
         _require_l2(self.memory.l2, l2)
-        self._layers = _layers(self.module)
-
-    @property
-    def layers(self) -> list[Layer]:
-        return list(self._layers.values())
+        self.layers = _layers(self.module)
 
     def write(self, folder: str | PathLike[str], inputs: Inputs | None = None) -> None:
         """The C sources, and `model.elf` with the first sample in it, or else seeded noise."""
@@ -159,13 +155,13 @@ def _least_l2(module: ModuleOp) -> int:
     return constants + sum(port.size for ports in chip_ports(function) for port in ports)
 
 
-def _layers(module: ModuleOp) -> dict[str, Layer]:
+def _layers(module: ModuleOp) -> list[Layer]:
     used = defaultdict[str, set[SSAValue]](set)
     for op in main_function(module).body.ops:
         if isinstance(op, npu.LaunchOp):
             used[op.layer.string_value()].update(op.buffers)
 
-    layers: dict[str, Layer] = {}
+    layers: list[Layer] = []
     for op in module.ops:
         if isinstance(op, npu.LayerOp):
             near = used[op.sym_name.data]
@@ -176,8 +172,14 @@ def _layers(module: ModuleOp) -> dict[str, Layer]:
                 if isinstance(u.operation, npu.TransferOp)
             }
             memory = Memory(_covered(near), sum(npu.describe_buffer(b)[0] for b in far))
-            layers[op.sym_name.data] = Layer(
-                op.node.data, op.kind.data, op.shape.get_values(), op.macs.value.data, memory=memory
+            layers.append(
+                Layer(
+                    op.node.data,
+                    op.kind.data,
+                    op.shape.get_values(),
+                    op.macs.value.data,
+                    memory=memory,
+                )
             )
     return layers
 

@@ -10,7 +10,7 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import SSAValue
 
 from ...dialects import tf
-from ...dialects.attributes import Shape, element_of, shape_of
+from ...dialects.attributes import Shape, element_of, only_moves_ones, shape_of
 from ...dialects.quant import UniformType
 from ...dialects.tf import constant_value
 from ...interpreter.builder import TFBuilder
@@ -20,11 +20,6 @@ from .rule import Rule
 
 def _inverse(order: Shape) -> Shape:
     return tuple(np.argsort(order).tolist())
-
-
-def _only_moves_ones(shape: Shape, order: Shape) -> bool:
-    moved = [axis for axis in order if shape[axis] != 1]
-    return moved == sorted(moved)
 
 
 def _transpose(value: SSAValue) -> tf.TransposeOp | None:
@@ -63,7 +58,7 @@ class TransposeToReshape(Rule):
     """A transpose that moves only axes of one element becomes a reshape."""
 
     def rewrite(self, op: tf.TransposeOp, b: TFBuilder) -> SSAValue | None:
-        if not keeps_type(op) or not _only_moves_ones(shape_of(op.input), op.order):
+        if not keeps_type(op) or not only_moves_ones(shape_of(op.input), op.order):
             return None
         return b.reshape(op.input, shape_of(op.output))
 
@@ -79,7 +74,7 @@ class SinkTransposeThroughElementwise(Rule):
         rank = len(shape_of(op.output))
         transposes = [t for t in map(_transpose, op.operands) if t and len(t.order) == rank]
         leader = next(
-            (t for t in transposes if not _only_moves_ones(shape_of(t.input), t.order)), None
+            (t for t in transposes if not only_moves_ones(shape_of(t.input), t.order)), None
         )
         if leader is None or not _lets_layouts_pass(op):
             return None
@@ -88,14 +83,14 @@ class SinkTransposeThroughElementwise(Rule):
             t.output: t.input for t in transposes if t.order == leader.order
         }
         others = [value for value in op.operands if value not in sources]
-        if not all(is_weights(y) or _only_moves_ones(_in_rank(y, rank), back) for y in others):
+        if not all(is_weights(y) or only_moves_ones(_in_rank(y, rank), back) for y in others):
             return None
 
         def moved(y: SSAValue) -> SSAValue:
             shape = _in_rank(y, rank)
             if prod(shape) == 1:
                 return y
-            if _only_moves_ones(shape, back):
+            if only_moves_ones(shape, back):
                 return b.reshape(y, [shape[axis] for axis in back])
             return b.transpose(b.reshape(y, shape), back)
 
@@ -125,7 +120,7 @@ class SinkTransposeThroughConcat(Rule):
             return None
         (order,), back = orders, _inverse(*orders)
         if not all(
-            _transpose(x) or is_weights(x) or _only_moves_ones(shape_of(x), back) for x in op.inputs
+            _transpose(x) or is_weights(x) or only_moves_ones(shape_of(x), back) for x in op.inputs
         ):
             return None
         inputs = [

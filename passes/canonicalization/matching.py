@@ -159,3 +159,9 @@ def as_power(value: SSAValue, exponent: int) -> SSAValue | None:
         number, factors = as_product(product)
         return factors[0] if number == 1 and factors == factors[:1] * exponent else None
     return None
+
+
+def times_inputs(weights: Array, factors: Array) -> Array:
+    """Each weight times the factor of the input channel that it reads, in groups too."""
+    by_group = factors.reshape(-1, weights.shape[-2]).T
+    return weights * by_group.repeat(weights.shape[-1] // by_group.shape[1], axis=1)

@@ -13,6 +13,7 @@ from .matching import (
     is_float,
     is_weights,
     sole_producer,
+    times_inputs,
     with_constant,
 )
 from .rule import Rule
@@ -129,8 +130,7 @@ class FoldInputMulIntoWeights(Rule):
         product, weights = sole_producer(op.input, tf.MulOp), constant_value(op.weights)
         if product is None or weights is None or not (found := _per_channel(product)):
             return None
-        by_group = found[1].reshape(-1, weights.shape[-2]).T
-        weights = weights * by_group.repeat(weights.shape[-1] // by_group.shape[1], axis=1)
+        weights = times_inputs(weights, found[1])
         return (
             b.rebuild(op, found[0], b.like(op.output, weights), op.bias)
             if _are_finite(weights)

@@ -7,20 +7,16 @@ from ...dialects import npu
 from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, offset_of, sizes, whole
 from ..kernels.elementwise import Bilinear, Copy, Fill, Gather
-from ..kernels.kernel import Axis, Body
+from ..kernels.kernel import Body
 from .geometry import box_axes, in_lanes
-from .launches import Launch, merged, share
+from .launches import Launch, as_runs, share
 
 
 def _by_words(
     body: Callable[[int], Body], cycles: int, shape: Shape, offsets: Shape, *strides: Shape
 ) -> list[Launch]:
     """Goes by bytes, unless the last stride of each operand is 1."""
-    axes = merged(
-        Axis(size, steps) for size, steps in zip(shape, zip(*strides, strict=True), strict=True)
-    )
-    if not axes or set(axes[-1].steps) != {1}:
-        axes = *axes, Axis(1, (1,) * len(strides))
+    axes = as_runs(shape, *strides)
     return [
         launch
         for lanes, start, words in in_lanes(offsets, axes[-1], 4)

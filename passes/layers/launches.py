@@ -86,3 +86,11 @@ def _best_split(
 
     splits = (split(*pair) for pair in permutations(range(len(choices)), 2))
     return min(splits, key=lambda split: split[0])
+
+
+def as_runs(shape: Shape, *strides: Shape) -> tuple[Axis, ...]:
+    """The merged axes of a box. The last is over bytes that are adjacent in every operand."""
+    axes = merged(map(Axis._make, zip(shape, zip(*strides, strict=True), strict=True)))
+    if axes and set(axes[-1].steps) == {1}:
+        return axes
+    return *axes, Axis(1, (1,) * len(strides))

@@ -13,7 +13,16 @@ from xdsl.dialects.builtin import SymbolRefAttr, TensorType, i8
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, Property, Shape, array, element_of, require, shape_of
+from ...dialects.attributes import (
+    Array,
+    Property,
+    Shape,
+    array,
+    element_of,
+    only_moves_ones,
+    require,
+    shape_of,
+)
 from ...dialects.npu.regions import dense_strides
 from ...dialects.quant import storage_dtype
 from ...interpreter.meaning import quantize
@@ -116,7 +125,7 @@ class Lowering:
 
     def transpose(self, value: SSAValue, order: Sequence[int]) -> SSAValue:
         shape: Shape = tuple(shape_of(value)[axis] for axis in order)
-        if (moved := [axis for axis in order if shape_of(value)[axis] > 1]) == sorted(moved):
+        if only_moves_ones(shape_of(value), order):
             return self.reshape(value, shape)
         axes, rank = np.argsort(order).tolist(), len(order)
         return self.compute(

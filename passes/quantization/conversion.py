@@ -25,7 +25,7 @@ from ...dialects.quant import UniformType
 from ...interpreter.builder import TFBuilder
 from ...interpreter.meaning import dequantize
 from ...interpreter.quantized import quantization
-from ..canonicalization.matching import is_weights
+from ..canonicalization.matching import is_weights, times_inputs
 from .calibration import Statistics
 
 _FIXED = {
@@ -205,7 +205,11 @@ class Conversion:
             type = UniformType.of(i8, scales, np.zeros(len(bias)), last)
         stored = self.b.add(tf.QuantizeOp, self.b.constant(weights), element=type)
         if (seen := self.statistics.get(op.input)) and not isinstance(op, tf.Conv2DTransposeOp):
-            bias = bias + _mean_effect(weights - (_real_of(stored)), seen.mean)
+            # What the weights' rounding adds to each channel, for an input at its mean.
+            rounded = _real(stored)
+            assert rounded is not None, "an op on constants that doesn't grow is folded"
+            effects = times_inputs(weights - rounded, seen.mean)
+            bias = bias + effects.reshape(-1, len(bias)).sum(axis=0)
         steps = np.clip(
             np.rint(bias / (scale * type.scales.astype(np.float64))), -(2**31), 2**31 - 1
         )
@@ -215,20 +219,3 @@ class Conversion:
 
 
 _READ_EXTREMES = tf.SoftmaxOp, tf.ArgOp, tf.MaxOp, tf.MinOp, tf.RsqrtOp, tf.ReciprocalOp
-
-
-def _real_of(constant: SSAValue) -> Array:
-    stored = tf.constant_value(constant)
-    assert stored is not None, "an op on constants that doesn't grow is folded"
-    return dequantize(constant, stored)
-
-
-def _mean_effect(weights: Array, mean: Array) -> Array:
-    """What weights add to each output channel, for an input at its mean. It corrects the bias."""
-    depth, channels = weights.shape[-2:]
-    by_group = mean.reshape(-1, depth).T
-    return (
-        (weights * by_group.repeat(channels // by_group.shape[1], axis=1))
-        .reshape(-1, channels)
-        .sum(axis=0)
-    )

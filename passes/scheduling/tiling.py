@@ -20,9 +20,9 @@ from ...dialects.network import functions
 from ...dialects.npu.regions import Box, dense_strides, offset_of, sizes
 from ...errors import GapforgeError
 from ..kernels.declarations import declare
-from ..kernels.kernel import Axis, Kernel
+from ..kernels.kernel import Kernel
 from ..layers.copies import fill_around
-from ..layers.launches import Launch, merged
+from ..layers.launches import Launch, as_runs
 from .commands import Commands
 from .storage import Buffer, GroupStorage, Storage
 from .tiles import Stage
@@ -190,9 +190,7 @@ class _Tiler:
         self, kind: type[npu.TransferOp], step: _Step, value: SSAValue, l2: SSAValue
     ) -> None:
         box, strides = step.regions[value], dense_strides(shape_of(value))
-        axes = merged(Axis(len(span), (stride,)) for span, stride in zip(box, strides, strict=True))
-        if not axes or axes[-1].steps != (1,):
-            axes = *axes, Axis(1, (1,))
+        axes = as_runs(sizes(box), strides)
         shape, steps = tuple(axis.times for axis in axes), tuple(axis.steps[0] for axis in axes)
         self.commands.start(
             kind(
