@@ -65,7 +65,9 @@ def compare(program: Program, framework: Framework, samples: Iterable[list[Array
             value, actual = values[layer.name], layer.values
             options = [
                 x if x.dtype.kind == "f" else dequantize(value, x)
-                for x in framework.layouts(tensors[layer.name], actual.shape)
+                for name in framework.results.get(layer.name, [layer.name])
+                if name in tensors
+                for x in framework.layouts(tensors[name], actual.shape)
             ]
             if options:
                 actual = dequantize(value, actual)

@@ -31,6 +31,8 @@ class Framework:
         function = main_function(module)
         self.inputs = [port.name for port in input_ports(function)]
         self.outputs = [port.name for port in output_ports(function)]
+        self.results: dict[str, list[str]] = {}
+        """The tensors of each node, where it may have more than the one of its own name."""
 
     def run(self, sample: Sequence[Array]) -> Trace:
         result = run_reference(self.module, sample)
@@ -44,21 +46,27 @@ class Framework:
         return [x.reshape(shape) for x in orders if list(x.squeeze().shape) == sizes]
 
 
-class _TFLiteMicro(Framework):
-    name = "tflite-micro"
-
+class _TFLite(Framework):
     def __init__(self, module: ModuleOp, data: bytes):
         from ..frontends.tflite.model import read_model
 
         super().__init__(module)
+        self.graph = read_model(data)[0]
+        self.results = {node.name: list(map(str, node.outputs)) for node in self.graph.nodes}
+
+
+class _TFLiteMicro(_TFLite):
+    name = "tflite-micro"
+
+    def __init__(self, module: ModuleOp, data: bytes):
+        super().__init__(module, data)
         runtime: Any = import_module("tflite_micro.python.tflite_micro.runtime")
         keep = runtime.InterpreterConfig.kPreserveAllTensors
         self.interpreter = runtime.Interpreter.from_bytes(
             data, arena_size=2**27, intrepreter_config=keep
         )
-        graph = read_model(data)[0]
-        made = {tensor for node in graph.nodes for tensor in node.outputs}
-        self.indices = {t.name: index for index, t in enumerate(graph.tensors) if t in made}
+        made = {tensor for node in self.graph.nodes for tensor in node.outputs}
+        self.indices = {t.name: index for index, t in enumerate(self.graph.tensors) if t in made}
 
     def run(self, sample: Sequence[Array]) -> Trace:
         self.interpreter.reset()
@@ -73,11 +81,11 @@ class _TFLiteMicro(Framework):
         return [given[name] for name in self.outputs], tensors
 
 
-class _LiteRT(Framework):
+class _LiteRT(_TFLite):
     name = "LiteRT's reference kernels"
 
     def __init__(self, module: ModuleOp, data: bytes):
-        super().__init__(module)
+        super().__init__(module, data)
         runtime: Any = import_module("ai_edge_litert.interpreter")
         self.interpreter = runtime.Interpreter(
             model_content=data,
@@ -161,4 +169,12 @@ def framework_for(path: Path, module: ModuleOp, has_own_inputs: bool) -> Framewo
 
 def _is_int8(module: ModuleOp) -> bool:
     weights = [op.weights for op in module.walk() if isinstance(op, tf.WeightedOp)]
-    return all(storage_dtype(element_of(value)) == np.int8 for value in weights)
+    # uint8 at the edges of an int8 body is only requantised.
+    computes_in_uint8 = any(
+        storage_dtype(element_of(op.output)) == np.uint8
+        for op in module.walk()
+        if isinstance(op, tf.TFOp) and not isinstance(op, tf.QuantizeOp)
+    )
+    return not computes_in_uint8 and all(
+        storage_dtype(element_of(value)) == np.int8 for value in weights
+    )

@@ -162,3 +162,14 @@ def test_check_gives_the_noise_and_the_accuracy_of_a_float_model():
     assert "against onnxruntime" in printed
     assert "among the worst" in printed
     assert "Accuracy on 4 samples: 75.0% in the source" in printed
+
+
+@pytest.mark.parametrize("unsigned", [False, True])
+def test_check_compares_each_part_of_a_split_with_its_own_tensor(unsigned):
+    net = Net(unsigned=unsigned)
+    x, parts = net.input((1, 4, 4, 8)), [net.tensor((1, 4, 4, 4), 0.05, -3) for _ in range(2)]
+    net.op("SPLIT", [net.indices(3), x], parts, "SplitOptions", numSplits=2)
+    net.op("MAXIMUM", parts, net.tensor((1, 4, 4, 4), 0.05, -3))
+    Path("m.tflite").write_bytes(net.build())
+    printed = gapforge("check", "m.tflite")
+    assert (printed.count("identical"), printed.count(" dB")) == (3, 0)
