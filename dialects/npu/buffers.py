@@ -50,16 +50,16 @@ def describe_buffer(value: SSAValue) -> tuple[int, Memory]:
     """Its size, and where it is."""
     type = value.type
     if not (isa(type, MemRefType) and isinstance(type.memory_space, MemoryAttr)):
-        raise VerifyException(f"expected a memref in L1 or L2, not {type}")
+        raise VerifyException(f"expected a memref in one of the chip's memories, not {type}")
     require(type.element_type == i8 and type.get_num_dims() == 1, "a buffer is a row of bytes")
     return type.get_shape()[0], type.memory_space.data
 
 
 def _require_within(
-    buffer: SSAValue, memory: Memory, offset: int, sizes: Shape, strides: Shape
+    buffer: SSAValue, memories: Sequence[Memory], offset: int, sizes: Shape, strides: Shape
 ) -> None:
     size, actual = describe_buffer(buffer)
-    require(actual is memory, f"expected a buffer in {memory}, not in {actual}")
+    require(actual in memories, f"expected a buffer in {' or '.join(memories)}, not in {actual}")
     require(len(sizes) == len(strides), "each size needs a stride")
     require(min(sizes, default=1) > 0 <= min(strides, default=0), "a size or stride is too small")
     last = offset + sum((n - 1) * stride for n, stride in zip(sizes, strides, strict=True))
@@ -104,7 +104,10 @@ class FreeOp(IRDLOperation):
 
 
 class TransferOp(IRDLOperation, ABC):
-    """Starts to copy between adjacent bytes of L1 and a strided box in L2."""
+    """
+    Starts to copy between adjacent bytes of L1 and a strided box in L2. Until `npu-stage` has run,
+    the box may lie in external memory.
+    """
 
     TO_L1: ClassVar[bool]
 
@@ -140,8 +143,9 @@ class TransferOp(IRDLOperation, ABC):
     def verify_(self) -> None:
         sizes, strides = self.sizes.get_values(), self.strides.get_values()
         require(strides[-1:] == (1,), "the last stride must be 1")
-        _require_within(self.l2, Memory.L2, self.l2_offset.value.data, sizes, strides)
-        _require_within(self.l1, Memory.L1, self.l1_offset.value.data, (prod(sizes),), (1,))
+        far = [Memory.L2, Memory.RAM, Memory.FLASH][: 2 + self.TO_L1]
+        _require_within(self.l2, far, self.l2_offset.value.data, sizes, strides)
+        _require_within(self.l1, [Memory.L1], self.l1_offset.value.data, (prod(sizes),), (1,))
 
 
 @irdl_op_definition
@@ -154,6 +158,53 @@ class LoadOp(TransferOp):
 class StoreOp(TransferOp):
     name = "npu.store"
     TO_L1: ClassVar = False
+
+
+class ExternalOp(IRDLOperation, ABC):
+    """
+    Asks the controller to copy whole words between L2 and external memory. It serves requests in
+    order, so a wait for one is a wait for all before it.
+    """
+
+    TO_L2: ClassVar[bool]
+
+    l2 = operand_def(MemRefType)
+    l3 = operand_def(MemRefType)
+    l2_offset = prop_def(IntegerAttr[I64])
+    l3_offset = prop_def(IntegerAttr[I64])
+    size = prop_def(IntegerAttr[I64])
+    transfer = result_def(TransferType)
+
+    assembly_format = (
+        "$l2 `[` $l2_offset `]` `,` $l3 `[` $l3_offset `]` `size` $size"
+        " attr-dict `:` type(operands)"
+    )
+
+    def __init__(self, l2: SSAValue, l2_offset: int, l3: SSAValue, l3_offset: int, size: int):
+        numbers = {"l2_offset": l2_offset, "l3_offset": l3_offset, "size": size}
+        super().__init__(
+            operands=[l2, l3],
+            result_types=[TransferType()],
+            properties={name: integer(number) for name, number in numbers.items()},
+        )
+
+    def verify_(self) -> None:
+        near, far, size = (a.value.data for a in (self.l2_offset, self.l3_offset, self.size))
+        require((near | far | size) % 4 == 0, "the offsets and the size must be whole words")
+        _require_within(self.l2, [Memory.L2], near, (size,), (1,))
+        _require_within(self.l3, [Memory.RAM, Memory.FLASH][: 1 + self.TO_L2], far, (size,), (1,))
+
+
+@irdl_op_definition
+class FetchOp(ExternalOp):
+    name = "npu.fetch"
+    TO_L2: ClassVar = True
+
+
+@irdl_op_definition
+class SpillOp(ExternalOp):
+    name = "npu.spill"
+    TO_L2: ClassVar = False
 
 
 @irdl_op_definition
@@ -223,7 +274,7 @@ class LaunchOp(IRDLOperation):
         require(len(lengths) == 1, "each buffer needs an offset and two steps")
         require(len(self.buffers) <= self.MAX_OPERANDS, "a kernel takes four buffers at most")
         for buffer, offset, *steps in self.addressing:
-            _require_within(buffer, Memory.L1, offset, self.counts.get_values(), tuple(steps))
+            _require_within(buffer, [Memory.L1], offset, self.counts.get_values(), tuple(steps))
 
 
 @irdl_op_definition
@@ -250,4 +301,4 @@ class ObserveOp(IRDLOperation):
 
     def verify_(self) -> None:
         sizes, strides = self.sizes.get_values(), self.strides.get_values()
-        _require_within(self.buffer, Memory.L1, self.offset.value.data, sizes, strides)
+        _require_within(self.buffer, [Memory.L1], self.offset.value.data, sizes, strides)

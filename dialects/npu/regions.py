@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import TypeAlias
 
-from ..attributes import Shape
+from ..attributes import Array, Shape
 
 Box: TypeAlias = tuple[range, ...]
 
@@ -51,3 +51,7 @@ class Reach:
         start = first // self.granule * self.stride - self.offset
         stop = last // self.granule * self.stride - self.offset + self.extent
         return range(min(max(start, 0), size), min(max(stop, 0), size))
+
+    def longest(self, counts: Array) -> Array:
+        """The most elements that so many adjacent results read, if they start at a granule."""
+        return (counts - 1) // self.granule * self.stride + self.extent

@@ -186,6 +186,13 @@ class ConstantOp(IRDLOperation):
 class Memory(StrEnum):
     L1 = auto()
     L2 = auto()
+    RAM = auto()
+    FLASH = auto()
+
+    @property
+    def is_external(self) -> bool:
+        """Whether it is on the HyperBus, which reaches only L2."""
+        return self in (Memory.RAM, Memory.FLASH)
 
 
 @irdl_attr_definition

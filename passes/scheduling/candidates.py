@@ -134,8 +134,7 @@ class Candidates:
                 needed = np.tile(shape_of(value), (len(own), 1))
                 for axis, r in enumerate(reaches):
                     if r.axis is not None:
-                        span = (own[:, r.axis] - 1) // r.granule * r.stride + r.extent
-                        needed[:, axis] = np.minimum(needed[:, axis], span)
+                        needed[:, axis] = np.minimum(needed[:, axis], r.longest(own[:, r.axis]))
                 extents[value] = np.maximum(needed, extents.get(value, 0))
                 follows[value] = [set() if r.axis is None else moves[r.axis] for r in reaches]
         return {value: (extents[value], set[int]().union(*follows[value])) for value in extents}

@@ -12,6 +12,7 @@ config.suffixes = [".mlir"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = globals()["lit_config"].params.get("output") or mkdtemp()
 config.environment["PATH"] = str(Path(sys.executable).parent) + os.pathsep + os.environ["PATH"]
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 config.substitutions += [
     ("ROUNDTRIP", "xdsl-opt %s --print-op-generic | xdsl-opt | xdsl-opt | filecheck %s"),
     (
