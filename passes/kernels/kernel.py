@@ -39,6 +39,11 @@ class Body(ABC):
         are the op's operands in order, then its result.
         """
 
+    @property
+    def instructions(self) -> int:
+        """About how many it emits."""
+        return 24
+
     def own_steps(self, steps: Shape) -> Shape:
         """What the kernel must add for each item, where items lie `steps` apart."""
         return steps
@@ -61,6 +66,11 @@ class Kernel:
     steps: Shape
     axes: tuple[Axis, ...] = ()
     """Loops of fixed counts within each item, outermost first."""
+
+    @property
+    def code_bytes(self) -> int:
+        """An estimate, which needs no code."""
+        return 4 * (self.body.instructions + 10 + 5 * len(self.axes))
 
     def generate(self, name: str) -> riscv_func.FuncOp:
         b = Builder(1 + len(self.steps))

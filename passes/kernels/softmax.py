@@ -26,6 +26,10 @@ class Softmax(SimpleBody):
     def cycles(self) -> int:
         return 130 + 37 * self.length
 
+    @property
+    def instructions(self) -> int:
+        return 80
+
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, table, output = pointers
         powers = b.address(table)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from xdsl.dialects import riscv, rv32
@@ -44,6 +44,10 @@ class Depthwise(SimpleBody):
     def cycles(self) -> int:
         row = 6 * self.stride + self.lanes * (4 + requantization.cycles(self.form)) + 1
         return 40 + self.rows * row
+
+    @property
+    def instructions(self) -> int:
+        return replace(self, rows=1).cycles
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, weights, output = pointers
