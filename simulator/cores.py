@@ -1,20 +1,18 @@
 """The compiled loop: the cores, and the timing of L1's banks, the cache and the bus to L2."""
 
-from typing import Any, TypeAlias
-
-from numpy.typing import NDArray
-
 from .alu import MASK, bit_length, compute, dot, is_taken, signed
+from .counters import note
 from .decoder import FORM, IMMEDIATE, OP, POST, RD, READS, RS1, RS2, Op
-from .jit import compiled, inline
+from .jit import Array, Record, compiled, inline
 from .state import NEVER, NO_READ, NO_WRITE, Stop
 
-_Array: TypeAlias = NDArray[Any]
-_Record: TypeAlias = Any
+_JUMP = -1
+_NO_LINE = -1
+"""In a sleeper's prefetch buffer, so that only a change of line needs to look for its waking."""
 
 
 @inline
-def _use_bus(system: _Record, time: int, size: int) -> int:
+def _use_bus(system: Record, time: int, size: int) -> int:
     """Books the bus, and returns how long the request waits behind earlier ones."""
     start = max(system.bus_free, time)
     system.bus_free = start + (size + system.bus_bytes_per_cycle - 1) // system.bus_bytes_per_cycle
@@ -22,7 +20,7 @@ def _use_bus(system: _Record, time: int, size: int) -> int:
 
 
 @inline
-def _fetch(system: _Record, tags: _Array, filled: _Array, line: int) -> int:
+def _fetch(system: Record, tags: Array, filled: Array, line: int) -> int:
     """The cycle at which a line of code reaches a core."""
     index = line & len(tags) - 1
     for way in range(tags.shape[1]):
@@ -39,7 +37,7 @@ def _fetch(system: _Record, tags: _Array, filled: _Array, line: int) -> int:
 
 
 @inline
-def _use_bank(banks: _Array, word: int, time: int) -> int:
+def _use_bank(banks: Array, word: int, time: int) -> int:
     """Books a bank of L1, and returns the cycle in which it serves the word."""
     bank = word & len(banks) - 1
     served = max(banks[bank], time)
@@ -48,7 +46,7 @@ def _use_bank(banks: _Array, word: int, time: int) -> int:
 
 
 @inline
-def _move_dma(system: _Record, banks: _Array) -> None:
+def _move_dma(system: Record, banks: Array) -> None:
     """Books what the running transfers take of the banks and the bus in one cycle."""
     for direction in range(2):
         left = system.dma_words[direction]
@@ -64,7 +62,7 @@ def _move_dma(system: _Record, banks: _Array) -> None:
 
 
 @inline
-def _start_loop(core: _Record, level: int, length: int, count: int) -> bool:
+def _start_loop(core: Record, level: int, length: int, count: int) -> bool:
     """Returns whether silicon would run the loop as written."""
     end = core.pc + length
     misnested = core.loop_count[0] > 0 or (
@@ -76,7 +74,7 @@ def _start_loop(core: _Record, level: int, length: int, count: int) -> bool:
 
 
 @inline
-def _next_pc(core: _Record) -> int:
+def _next_pc(core: Record) -> int:
     for level in range(2):
         if core.loop_count[level] and core.pc == core.loop_end[level]:
             core.loop_count[level] -= 1
@@ -87,7 +85,7 @@ def _next_pc(core: _Record) -> int:
 
 @inline
 def _access(
-    system: _Record, core: _Record, row: _Array, memory: Any, guards: _Array, banks: _Array
+    system: Record, core: Record, row: Array, memory: Array, guards: Array, banks: Array
 ) -> int:
     """Runs a load or a store. Returns a `Stop`, or 0."""
     base, offset = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
@@ -127,15 +125,16 @@ def _access(
 
 @inline
 def _execute(
-    system: _Record, core: _Record, row: _Array, memory: Any, guards: _Array, banks: _Array
+    system: Record, core: Record, row: Array, memory: Array, guards: Array, banks: Array
 ) -> int:
-    """Runs one instruction. Returns a `Stop`, or 0."""
+    """Runs one instruction. Returns a `Stop`, `_JUMP`, or 0."""
     op, rd, stop = row[OP], row[RD], 0
     a, b = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
     if op == Op.SDOT:
         core.x[rd] = signed(core.x[rd] + dot(a, b), 32)
     elif op == Op.LOAD or op == Op.STORE:
         stop = _access(system, core, row, memory, guards, banks)
+        core.stalled += core.ready - system.now - 1
     elif op >= Op.LUI:
         result = core.pc + b if op == Op.AUIPC else compute(op, a, b, core.x[rd], row[FORM])
         core.x[rd] = signed(result, 32)
@@ -152,7 +151,7 @@ def _execute(
             core.x[rd], core.x[0] = core.pc + 4, 0
             core.pc = (a + b & MASK - 1) if op == Op.JALR else core.pc + row[IMMEDIATE]
             core.ready += 2 if op == Op.BRANCH else 1
-            return 0
+            return 0 if op == Op.BRANCH else _JUMP
     elif op == Op.LOOP:
         if not _start_loop(core, row[FORM], b, a):
             return Stop.BAD_LOOP.value
@@ -167,16 +166,33 @@ def _execute(
     return stop
 
 
+@inline
+def _watch(
+    system: Record, cores: Array, index: int, row: Array, entries: Array, spent: Array
+) -> None:
+    """Tells the counters of a sleep, a call or a return."""
+    core = cores[index]
+    if row[OP] == Op.SLEEP:
+        core.kept_line, core.line = core.line, _NO_LINE
+        note(system, cores, index, spent, core.function, True)
+    elif system.code_start <= core.pc < system.code_end:
+        function = entries[core.pc - system.code_start >> 2]
+        if row[OP] == Op.JALR or (row[OP] == Op.JAL and function):
+            note(system, cores, index, spent, function, False)
+
+
 @compiled
 def run(
-    systems: _Array,
-    cores: _Array,
-    code: _Array,
-    memory: _Array,
-    guards: _Array,
-    banks: _Array,
-    tags: _Array,
-    filled: _Array,
+    systems: Array,
+    cores: Array,
+    code: Array,
+    memory: Array,
+    guards: Array,
+    banks: Array,
+    tags: Array,
+    filled: Array,
+    entries: Array,
+    spent: Array,
 ) -> int:
     """Runs until a core needs Python, and returns the `Stop`. It resumes within the cycle."""
     system = systems[0]
@@ -186,18 +202,26 @@ def run(
         for index in range(len(cores)):
             core = cores[index]
             if core.ready <= now and core.line != core.pc >> line_bits:
+                if core.asleep:
+                    core.line = core.kept_line
+                    note(system, cores, index, spent, core.function, False)
+                if index < system.cores and core.line != core.pc >> line_bits:
+                    core.ready = max(_fetch(system, tags, filled, core.pc >> line_bits), now)
+                    core.missed += core.ready - now
                 core.line = core.pc >> line_bits
-                if index < system.cores:
-                    core.ready = _fetch(system, tags, filled, core.line)
             if core.ready <= now:
                 system.core, system.pc = index, core.pc
                 if not system.code_start <= core.pc < system.code_end or core.pc & 3:
                     return Stop.WILD_JUMP.value
                 row = code[core.pc - system.code_start >> 2]
                 waits, core.late, core.ready = row[READS] & core.late, 0, now + 1
+                core.stalled += waits != 0
                 stop = 0 if waits else _execute(system, core, row, memory, guards, banks)
                 if stop:
-                    return stop
+                    if index < system.cores:
+                        _watch(system, cores, index, row, entries, spent)
+                    if stop != _JUMP:
+                        return stop
             soonest = min(soonest, core.ready)
         if system.dma_words[0] or system.dma_words[1]:
             _move_dma(system, banks)

@@ -9,6 +9,7 @@ import numpy as np
 from ..chip import GAP8, Chip
 from ..errors import SimulationError
 from . import cores
+from .counters import Counters
 from .decoder import decode
 from .dma import Dma
 from .elf import Executable
@@ -59,7 +60,7 @@ class _Events:
 class Machine:
     """
     One run of an executable. `on_barrier` is called whenever all cores have met while the
-    cluster's timer runs, and may look at `memory` and `timer`.
+    cluster's timer runs, and may look at `memory`, `timer`, and the `counters` since they last met.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Machine:
     ):
         self.executable, self.chip, self.on_barrier = executable, chip, on_barrier
         self.memory = Memory(chip)
+        self.counters = Counters(executable)
         self.console = bytearray()
         self.status: int | None = None
 
@@ -77,6 +79,7 @@ class Machine:
         self._system: Any = self._systems[0]
         for name in CHIP_FIELDS:
             self._system[name] = getattr(chip, name)
+        self._system["event_sleep"] = _EVENT_SLEEP
         self._cores: Any = np.zeros(chip.cores + 1, CORE)
         self._cores["hart"] = [*range(chip.cores), _CONTROLLER_HART]
         self._cores["ready"][:-1] = NEVER
@@ -107,7 +110,7 @@ class Machine:
         arrays = self._systems, self._cores, self._code, memory.bytes, memory.guards, *timing
         while self.status is None:
             system["limit"] = min(self.now + _SLICE, limit)
-            stop = Stop(cores.run(*arrays))
+            stop = Stop(cores.run(*arrays, self.counters.entries, self.counters.spent))
             if stop is Stop.DEADLOCK:
                 raise SimulationError(f"deadlock at cycle {self.now}: {self._sleepers()}")
             if stop is not Stop.LIMIT:
@@ -182,6 +185,7 @@ class Machine:
                 self._wake(events.members)
                 if self.on_barrier and self._timer_start is not None:
                     self.on_barrier(self)
+                self.counters.clear()
         elif address == _EVENT_SLEEP:
             if mask & _DMA_EVENT and self._dma.events:
                 raised = max(min(self._dma.events), self.now)

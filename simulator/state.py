@@ -14,10 +14,17 @@ CORE = np.dtype(
         ("ready", "i8"),  # the cycle of its next instruction
         ("late", "i8"),  # the registers that the next instruction would wait for, as bits
         ("line", "i8"),  # the line of code in its prefetch buffer
+        ("kept_line", "i8"),  # the same, while it sleeps
         ("loop_start", "i8", 2),
         ("loop_end", "i8", 2),
         ("loop_count", "i8", 2),
         ("hart", "i8"),
+        # For the counters:
+        ("function", "i8"),  # its row
+        ("asleep", "i8"),
+        ("booked", "i8"),  # the cycle up to which they have it
+        ("stalled", "i8"),  # cycles since then
+        ("missed", "i8"),
     ]
 )
 
@@ -50,6 +57,8 @@ SYSTEM = np.dtype(
         ("dma_end", "i8", 2),
         ("dma_words", "i8", 2),  # still to move
         ("dma_bank", "i8", 2),
+        ("event_sleep", "i8"),  # the address at which core 0 sleeps for the DMA
+        ("awaited", "i8"),  # the counters' part for what core 0 waits for, or 0
         # Of the core that stopped the loop:
         ("core", "i8"),
         ("pc", "i8"),

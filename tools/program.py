@@ -2,8 +2,6 @@
 
 import re
 import zlib
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,9 +9,7 @@ from typing import Literal
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
 
-from ..backends.commands import offset_of
 from ..backends.sources import Sources
 from ..backends.toolchain import link, write_files
 from ..chip import GAP8
@@ -27,9 +23,10 @@ from ..passes.pipeline import lowering_passes
 from ..simulator.elf import Executable
 from ..simulator.gvsoc import run_on_gvsoc
 from .models import apply_passes, diagnosed
+from .profile import Profile
 from .reference import run_reference
-from .results import Layer, Memory, Result
-from .samples import Inputs, join_samples, split_samples
+from .results import Memory, Result, join_results
+from .samples import Inputs, split_samples
 
 
 class Program:
@@ -56,7 +53,8 @@ class Program:
         self._executable = Executable.read(link(self._sources.files))
         self.memory = Memory(self._sources.l1, self._executable.end - GAP8.l2_base)
         _require_l2(self.memory.l2, l2)
-        self.layers = _layers(self.module)
+        self._profile = Profile(self.module, source, self._sources.pages)
+        self.layers = self._profile.layers
 
     def write(self, folder: str | PathLike[str], inputs: Inputs | None = None) -> None:
         """The C sources, and `model.elf` with the first sample in it, or else seeded noise."""
@@ -76,12 +74,7 @@ class Program:
         if on not in runners:
             raise GapforgeError(f"a program runs on sim, gvsoc or reference, not on {on!r}")
         results = [runners[on](self._with(sample)) for sample in split_samples(self.inputs, inputs)]
-        outputs = {p.name: join_samples([r.outputs[p.name] for r in results]) for p in self.outputs}
-        layers: list[Layer] = []
-        for runs in zip(*(result.layers for result in results), strict=True):
-            values = [layer.values for layer in runs if layer.values is not None]
-            layers.append(replace(runs[0], values=join_samples(values) if values else None))
-        return replace(results[0], outputs=outputs, layers=layers)
+        return join_results(results)
 
     def _address(self, port: int) -> int:
         return self._executable.symbols["gf_ports"] + self._sources.port_offsets[port]
@@ -99,25 +92,18 @@ class Program:
         return executable
 
     def _simulate(self, executable: Executable) -> Result:
-        # These import numba, which a compile does without.
+        # This imports numba, which a compile does without.
         from ..simulator.machine import Machine
-        from .profile import Profile
 
-        profile = Profile(self._sources.pages)
-        machine = Machine(executable, on_barrier=profile.at_barrier)
+        watch = self._profile.watch()
+        machine = Machine(executable, on_barrier=watch.at_barrier)
         printed = machine.run()
         ports = enumerate(self.chip_outputs, len(self.inputs))
         data = b"".join(
             machine.memory.view(self._address(i), [p.size], [1]).tobytes() for i, p in ports
         )
         result = self._result(printed, data)
-        profile.account(result.cycles or 0)
-        declared = [op for op in self.module.ops if isinstance(op, npu.LayerOp)]
-        layers = [
-            replace(layer, cycles=profile.cycles[op.sym_name.data], values=profile.result_of(op))
-            for op, layer in zip(declared, self.layers, strict=True)
-        ]
-        return replace(result, layers=layers)
+        return replace(result, layers=watch.layers(result.cycles or 0))
 
     def _run_on_gvsoc(self, executable: Executable) -> Result:
         talkative = executable.patched(executable.symbols["gf_print_outputs"], b"\1")
@@ -153,40 +139,3 @@ def _least_l2(module: ModuleOp) -> int:
     function = main_function(module)
     constants = sum(len(op.value) for op in function.body.ops if isinstance(op, npu.ConstantOp))
     return constants + sum(port.size for ports in chip_ports(function) for port in ports)
-
-
-def _layers(module: ModuleOp) -> list[Layer]:
-    used = defaultdict[str, set[SSAValue]](set)
-    for op in main_function(module).body.ops:
-        if isinstance(op, npu.LaunchOp):
-            used[op.layer.string_value()].update(op.buffers)
-
-    layers: list[Layer] = []
-    for op in module.ops:
-        if isinstance(op, npu.LayerOp):
-            near = used[op.sym_name.data]
-            far = {
-                u.operation.l2
-                for b in near
-                for u in b.uses
-                if isinstance(u.operation, npu.TransferOp)
-            }
-            memory = Memory(_covered(near), sum(npu.describe_buffer(b)[0] for b in far))
-            layers.append(
-                Layer(
-                    op.node.data,
-                    op.kind.data,
-                    op.shape.get_values(),
-                    op.macs.value.data,
-                    memory=memory,
-                )
-            )
-    return layers
-
-
-def _covered(buffers: Iterable[SSAValue]) -> int:
-    """Bytes that serve several buffers in turn count once."""
-    total = end = 0
-    for start, size in sorted((offset_of(b), npu.describe_buffer(b)[0]) for b in buffers):
-        total, end = total + max(start + size - max(start, end), 0), max(end, start + size)
-    return total

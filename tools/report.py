@@ -1,5 +1,8 @@
 """A run's figures for the terminal."""
 
+from dataclasses import astuple
+from itertools import repeat
+
 import numpy as np
 from rich import box
 from rich.console import Console
@@ -12,8 +15,9 @@ from ..dialects.reals import format_real
 from ..errors import GapforgeError, printable
 from .check import Comparison
 from .program import Program
-from .results import Memory, Result
+from .results import Layer, Result
 
+_PARTS = "compute", "stalls", "misses", "DMA", "external", "barrier"
 _NAME_WIDTH = 28
 _SHOWN = 16
 """Outputs of up to this many elements are printed."""
@@ -21,14 +25,23 @@ _SHOWN = 16
 
 def _console() -> Console:
     """A narrow terminal wraps whole lines, where a narrow table would cut figures short."""
-    return Console(width=200, highlight=False, markup=False, emoji=False)
+    return Console(width=300, highlight=False, markup=False, emoji=False)
 
 
-def _figures(macs: int, cycles: int | None, memory: Memory | None) -> list[str]:
-    rate = f"{macs / cycles:.1f}" if macs and cycles else ""
-    numbers = macs, cycles, memory and memory.l1, memory and memory.l2
-    macs_text, cycles_text, *sizes = (f"{n:,}" if n else "" for n in numbers)
-    return [macs_text, cycles_text, rate, *sizes]
+def _figures(row: Layer | Result) -> dict[str, str]:
+    def count(n: int | None) -> str:
+        return f"{n:,}" if n else ""
+
+    cycles, parts = row.cycles, astuple(row.breakdown) if row.breakdown else repeat(0)
+    return {
+        "MACs": count(row.macs),
+        "cycles": count(cycles),
+        "floor": count(row.floor),
+        "MAC/cycle": f"{row.macs / cycles:.1f}" if row.macs and cycles else "",
+        **dict(zip(_PARTS, map(count, parts), strict=False)),
+        "L1 bytes": count(row.memory and row.memory.l1),
+        "L2 bytes": count(row.memory and row.memory.l2),
+    }
 
 
 def _short(name: str) -> Text:
@@ -38,10 +51,7 @@ def _short(name: str) -> Text:
 
 
 def print_result(result: Result, from_noise: bool) -> None:
-    headers = "MACs", "cycles", "MAC/cycle", "L1 bytes", "L2 bytes"
-    rows = [_figures(layer.macs, layer.cycles, layer.memory) for layer in result.layers]
-    totals = _figures(result.macs, result.cycles, result.memory)
-    shown = [index for index, total in enumerate(totals) if total]
+    totals = {header: total for header, total in _figures(result).items() if total}
 
     table = Table(
         box=box.SIMPLE, show_edge=False, pad_edge=False, show_footer=True, collapse_padding=True
@@ -49,14 +59,14 @@ def print_result(result: Result, from_noise: bool) -> None:
     table.add_column("layer", "total")
     table.add_column("op")
     table.add_column("shape")
-    for index in shown:
-        table.add_column(headers[index], totals[index], justify="right")
-    for layer, row in zip(result.layers, rows, strict=True):
+    for header, total in totals.items():
+        table.add_column(header, total, justify="right")
+    for layer in result.layers:
         table.add_row(
             _short(layer.name),
             Text(printable(layer.op)),
             format_shape(layer.shape),
-            *(row[i] for i in shown),
+            *map(_figures(layer).get, totals),
         )
 
     console = _console()

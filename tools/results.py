@@ -1,9 +1,11 @@
 """What a run gives."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any
 
 from ..dialects.attributes import Array, Shape
+from .samples import join_samples
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,19 @@ class Memory:
     l1: int
     l2: int
     l3: int = 0
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Where cycles went, averaged over the cores. The parts sum to the cycles."""
+
+    compute: int
+    stalls: int
+    """After a load or a multiplication, for a bank of L1, or on an access to L2."""
+    cache_misses: int
+    dma_wait: int
+    external_wait: int
+    barrier_idle: int
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,9 @@ class Layer:
     """The buffers that the layer uses, its constants included."""
     values: Array | None = None
     """Its result, with samples stacked as the outputs' are."""
+    floor: int | None = None
+    """Its share of the fewest cycles that the network could take."""
+    breakdown: Breakdown | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,16 @@ class Result:
     def macs(self) -> int:
         return sum(layer.macs for layer in self.layers)
 
+    @property
+    def floor(self) -> int | None:
+        floors = [layer.floor for layer in self.layers if layer.floor is not None]
+        return sum(floors) if floors else None
+
+    @property
+    def breakdown(self) -> Breakdown | None:
+        rows = [astuple(layer.breakdown) for layer in self.layers if layer.breakdown]
+        return Breakdown(*map(sum, zip(*rows, strict=True))) if rows else None
+
     def summary(self) -> dict[str, Any]:
         """The figures, as `--json` prints them."""
 
@@ -51,7 +79,8 @@ class Result:
             return asdict(used) if used else dict.fromkeys(("l1", "l2", "l3"))
 
         layers = [
-            {key: getattr(layer, key) for key in ("name", "op", "shape", "macs", "cycles")}
+            {key: getattr(layer, key) for key in ("name", "op", "shape", "macs", "cycles", "floor")}
+            | {"breakdown": layer.breakdown and asdict(layer.breakdown)}
             | {"memory": memory(layer.memory)}
             for layer in self.layers
         ]
@@ -61,3 +90,13 @@ class Result:
             "memory": memory(self.memory),
             "layers": layers,
         }
+
+
+def join_results(results: Sequence[Result]) -> Result:
+    """Of one program, on one sample each."""
+    first, layers = results[0], list[Layer]()
+    for runs in zip(*(result.layers for result in results), strict=True):
+        values = [layer.values for layer in runs if layer.values is not None]
+        layers.append(replace(runs[0], values=join_samples(values) if values else None))
+    outputs = {name: join_samples([r.outputs[name] for r in results]) for name in first.outputs}
+    return replace(first, outputs=outputs, layers=layers)
