@@ -10,35 +10,37 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 
+from .files import require_model
 from .graph import ImportOptions
 
 
 def _tflite(path: Path, options: ImportOptions) -> ModuleOp:
     from .tflite import import_tflite
 
-    return import_tflite(path.read_bytes(), options)
+    return import_tflite(require_model(path).read_bytes(), options)
 
 
 def _onnx(path: Path, options: ImportOptions) -> ModuleOp:
     from .onnx import import_onnx, read_onnx
 
-    return import_onnx(read_onnx(path.read_bytes(), path.absolute().parent), options)
+    return import_onnx(read_onnx(path), options)
 
 
 def _tensorflow(path: Path, options: ImportOptions) -> ModuleOp:
     from .tensorflow import import_graph
-    from .tensorflow.files import read_graph_def, read_saved_model
+    from .tensorflow.files import find_saved_model, read_graph_def, read_saved_model
 
-    if path.is_dir() or path.stem == "saved_model":
-        return import_graph(read_saved_model(path if path.is_dir() else path.parent), options)
-    return import_graph(read_graph_def(path.read_bytes(), path.suffix.lower() == ".pbtxt"), options)
+    if path.is_dir():
+        return import_graph(read_saved_model(find_saved_model(path)), options)
+    is_saved_model = path.stem.lower() == "saved_model"
+    return import_graph((read_saved_model if is_saved_model else read_graph_def)(path), options)
 
 
 def _keras(path: Path, options: ImportOptions) -> ModuleOp:
     from .tensorflow import import_graph
     from .tensorflow.keras import read_keras
 
-    return import_graph(*read_keras(path, options))
+    return import_graph(*read_keras(require_model(path), options))
 
 
 READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {

@@ -15,6 +15,9 @@ from ..errors import GapforgeError
 
 _Found = TypeVar("_Found")
 
+MAX_NODES = 200_000
+"""With functions inlined and loops unrolled."""
+
 
 @dataclass(frozen=True)
 class ImportOptions:
@@ -36,6 +39,11 @@ class SourceNode:
     details: Any = None
     after: Sequence[Hashable] = ()
     """What it needs beside its inputs."""
+
+
+def require_count(nodes: int) -> None:
+    if nodes > MAX_NODES:
+        raise GapforgeError(f"the model, unrolled, is past the limit of {MAX_NODES:,} nodes")
 
 
 def fix_shape(name: str, declared: Sequence[int] | None, options: ImportOptions) -> Shape:

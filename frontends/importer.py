@@ -20,10 +20,8 @@ from ..dialects.attributes import Array, Property, node_location, require
 from ..dialects.network import blame, make_function
 from ..errors import GapforgeError
 from ..interpreter.builder import TFBuilder
-from .graph import SourceNode
+from .graph import SourceNode, require_count
 
-MAX_NODES = 200_000
-"""With functions inlined and loops unrolled."""
 MAX_DEPTH = 40
 
 
@@ -108,6 +106,7 @@ class Node(TFBuilder, ABC):
 
 
 _Node = TypeVar("_Node", bound=Node)
+_MALFORMED = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
 @contextmanager
@@ -116,7 +115,7 @@ def reading(subject: str) -> Generator[None, None, None]:
     with blame(subject):
         try:
             yield
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except _MALFORMED as error:
             raise VerifyException(f"it is malformed ({error})") from None
 
 
@@ -146,8 +145,7 @@ class Importer(Generic[_Node]):
         require(self._depth <= MAX_DEPTH, "its functions call each other without end")
         for source in nodes:
             self._count += 1
-            if self._count > MAX_NODES:
-                raise GapforgeError(f"unrolled, the model is past the limit of {MAX_NODES:,} nodes")
+            require_count(self._count)
             with reading(f"node {source.name!r} ({source.kind})"):
                 results = self._import(source, values)
             values.update(zip(source.outputs, results, strict=False))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from math import inf, log10
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ..dialects import tf
 from ..dialects.attributes import Array, node_name
-from ..dialects.network import main_function
 from ..interpreter.meaning import dequantize
 from .frameworks import Framework
+from .profile import source_ops
 from .program import Program
 
 
@@ -46,23 +47,33 @@ class Comparison:
         return not any(agreement.noise for agreement in (*self.layers, *self.outputs))
 
 
+def _compared(program: Program, framework: Framework) -> dict[int, SSAValue]:
+    """
+    By its index, each layer that holds a result of its node. Of the ops that one node became, that
+    is the last; and where the node has several results, any that another node reads.
+    """
+    compared: dict[int, SSAValue] = {}
+    sources = source_ops(program.module, program.source)
+    lasts = {node_name(op): op for op in sources if op}
+    for index, op in enumerate(sources):
+        if op and tf.kind_of(op.output) != "f":
+            name, readers = node_name(op), {node_name(use.operation) for use in op.output.uses}
+            if op is lasts[name] or (framework.results.get(name, [])[1:] and readers != {name}):
+                compared[index] = op.output
+    return compared
+
+
 def compare(program: Program, framework: Framework, samples: Iterable[list[Array]]) -> Comparison:
-    values = {
-        node_name(op): op.output
-        for op in main_function(program.source).body.ops
-        if isinstance(op, tf.TFOp) and tf.kind_of(op.output) != "f"
-    }
+    compared = _compared(program, framework)
     layers: dict[str, Agreement] = {}
     outputs = [Agreement(port.name, "output") for port in program.outputs]
     classes: tuple[list[int], list[int]] = [], []
     for sample in samples:
         expected, tensors = framework.run(sample)
         result = program.run(sample)
-        # Of the ops that one node became, the last has the node's result.
-        for layer in {layer.name: layer for layer in result.layers if layer.op != "Copy"}.values():
-            if layer.values is None or layer.name not in values or layer.name not in tensors:
+        for index, value in compared.items():
+            if (actual := (layer := result.layers[index]).values) is None:
                 continue
-            value, actual = values[layer.name], layer.values
             options = [
                 x if x.dtype.kind == "f" else dequantize(value, x)
                 for name in framework.results.get(layer.name, [layer.name])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ from ..dialects.quant import storage_dtype
 from .reference import run_reference
 
 Trace: TypeAlias = tuple[list[Array], dict[str, Array]]
-"""The outputs, and each node's result by its name."""
+"""The outputs, and the nodes' results by name."""
 
 
 class Framework:
@@ -111,23 +112,28 @@ class _OnnxRuntime(Framework):
 
     def __init__(self, module: ModuleOp, path: Path):
         from ..frontends.onnx import read_onnx
+        from ..frontends.onnx.node import source_nodes
 
         super().__init__(module)
         runtime: Any = import_module("onnxruntime")
-        model = read_onnx(path.read_bytes(), path.absolute().parent)
-        self.nodes = {
-            node.name or node.output[0]: node.output[0]
-            for node in model.graph.node
-            if node.output[0]
+        model = read_onnx(path)
+        self.results = {
+            node.name: [str(name) for name in node.outputs if name]
+            for node in source_nodes(model.graph)
         }
+        made = {name for names in self.results.values() for name in names}
+        # A cut may name a node, for its first output.
+        self.outputs = [
+            name if name in made else self.results.get(name, [name])[0] for name in self.outputs
+        ]
         # What a node gives the next is its result after Q and DQ, which may stand for a ReLU too.
         for kind in "QuantizeLinear", "DequantizeLinear":
             after = {
                 node.input[0]: node.output[0] for node in model.graph.node if node.op_type == kind
             }
-            self.nodes = {name: after.get(tensor, tensor) for name, tensor in self.nodes.items()}
-        made = {tensor for node in model.graph.node for tensor in node.output}
-        wanted = {*self.nodes.values(), *(name for name in self.outputs if name in made)}
+            for names in self.results.values():
+                names[:] = [after.get(name, name) for name in names]
+        wanted = {*chain(*self.results.values()), *made.intersection(self.outputs)}
         for name in wanted - {info.name for info in model.graph.output}:
             model.graph.output.add().name = name
         options = runtime.SessionOptions()
@@ -139,17 +145,9 @@ class _OnnxRuntime(Framework):
 
     def run(self, sample: Sequence[Array]) -> Trace:
         names = [info.name for info in self.session.get_outputs()]
-        found = dict(
-            zip(
-                names,
-                self.session.run(names, dict(zip(self.inputs, sample, strict=True))),
-                strict=True,
-            )
-        )
-        return [
-            found[self.nodes.get(name, name) if name not in found else name]
-            for name in self.outputs
-        ], {node: found[tensor] for node, tensor in self.nodes.items()}
+        results = self.session.run(names, dict(zip(self.inputs, sample, strict=True)))
+        tensors = dict(zip(names, results, strict=True))
+        return [tensors[name] for name in self.outputs], tensors
 
 
 def framework_for(path: Path, module: ModuleOp, has_own_inputs: bool) -> Framework:

@@ -16,7 +16,9 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 
 from ..errors import GapforgeError
 from ..frontends import READERS
+from ..frontends.files import require_model
 from ..frontends.graph import ImportOptions
+from ..frontends.importer import reading
 
 _universe = cache(Universe.get_multiverse)
 
@@ -35,6 +37,8 @@ def diagnosed() -> Generator[None, None, None]:
         yield
     except (ParseError, ArgSpecParseError, DiagnosticException) as error:
         raise GapforgeError(_shortened(str(error))) from None
+    except MemoryError:
+        raise GapforgeError("the model or the data needs more memory than there is") from None
     except UnicodeDecodeError:
         raise GapforgeError("the file is not UTF-8 text") from None
     except OSError as error:
@@ -55,7 +59,9 @@ def _shortened(message: str) -> str:
 def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
     if options.input_shapes or options.input_nodes or options.output_nodes:
         raise GapforgeError("an .mlir file has its shapes, inputs and outputs fixed")
-    return Parser(make_context(), path.read_text("utf-8-sig"), str(path)).parse_module()
+    text = require_model(path).read_text("utf-8-sig")
+    with reading(str(path)):
+        return Parser(make_context(), text, str(path)).parse_module()
 
 
 _READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {
@@ -71,8 +77,8 @@ def is_model(path: Path) -> bool:
 def read_model(name: str | PathLike[str], options: ImportOptions) -> ModuleOp:
     path = Path(name)
     with diagnosed():
-        path.stat()
         if (reader := _READERS.get(".pb" if path.is_dir() else path.suffix.lower())) is None:
+            require_model(path)
             raise GapforgeError(f"{path}: a model's name must end in {', '.join(_READERS)}")
         module = reader(path, options)
         module.verify()

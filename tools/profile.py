@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 
 from ..backends.commands import Command, Kind, offset_of
 from ..chip import GAP8
-from ..dialects import npu
+from ..dialects import npu, tf
 from ..dialects.attributes import Array, node_name
 from ..dialects.network import main_function
 from .floor import layer_floors
@@ -30,6 +30,19 @@ class _Interval:
     observed: list[npu.ObserveOp] = field(default_factory=list[npu.ObserveOp])
 
 
+def declared_layers(module: ModuleOp) -> list[npu.LayerOp]:
+    return [op for op in module.ops if isinstance(op, npu.LayerOp)]
+
+
+def source_ops(module: ModuleOp, source: ModuleOp) -> list[tf.TFOp | None]:
+    """For each layer of a lowered module, the op that it was made from, if there is one."""
+    ops = defaultdict[tuple[str, str], list[tf.TFOp | None]](list)
+    for op in main_function(source).body.ops:
+        if isinstance(op, tf.TFOp):
+            ops[node_name(op), op.kind].append(op)
+    return [(ops[op.node.data, op.kind.data] or [None]).pop(0) for op in declared_layers(module)]
+
+
 class Profile:
     """What is known of a lowered module's layers before it runs."""
 
@@ -40,10 +53,8 @@ class Profile:
             if isinstance(op, npu.LaunchOp):
                 self._launches[op.layer.string_value()].append(op)
 
-        floors = defaultdict[tuple[str, str], list[int]](list)
-        for op, floor in layer_floors(source).items() if is_tf(source) else ():
-            floors[node_name(op), op.kind].append(floor)
-        self._declared = [op for op in module.ops if isinstance(op, npu.LayerOp)]
+        floors = layer_floors(source) if is_tf(source) else {}
+        self._declared = declared_layers(module)
         self.layers = [
             Layer(
                 op.node.data,
@@ -51,9 +62,9 @@ class Profile:
                 op.shape.get_values(),
                 op.macs.value.data,
                 memory=_memory(self._launches[op.sym_name.data]),
-                floor=(floors[op.node.data, op.kind.data] or [None]).pop(0),
+                floor=floors.get(origin) if origin else None,
             )
-            for op in self._declared
+            for op, origin in zip(self._declared, source_ops(module, source), strict=True)
         ]
 
     def watch(self) -> "Watch":

@@ -1,6 +1,8 @@
 """A run's figures for the terminal."""
 
+import sys
 from dataclasses import astuple
+from io import TextIOWrapper
 from itertools import repeat
 
 import numpy as np
@@ -25,6 +27,8 @@ _SHOWN = 16
 
 def _console() -> Console:
     """A narrow terminal wraps whole lines, where a narrow table would cut figures short."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack a name's letters.
     return Console(width=300, highlight=False, markup=False, emoji=False)
 
 

@@ -1,6 +1,6 @@
 """What a run gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any
 
@@ -92,8 +92,12 @@ class Result:
         }
 
 
-def join_results(results: Sequence[Result]) -> Result:
-    """Of one program, on one sample each."""
+def join_results(results: Iterable[Result], keep_values: bool = True) -> Result:
+    """Of one program, on one sample each. Without the layers' values, only the outputs pile up."""
+    results = [
+        r if keep_values else replace(r, layers=[replace(a, values=None) for a in r.layers])
+        for r in results
+    ]
     first, layers = results[0], list[Layer]()
     for runs in zip(*(result.layers for result in results), strict=True):
         values = [layer.values for layer in runs if layer.values is not None]

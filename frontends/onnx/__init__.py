@@ -10,22 +10,37 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 
 from ...dialects.attributes import require
 from ...errors import GapforgeError
+from ..files import require_model, require_weights
 from ..graph import ImportOptions, find_named, fix_shape, nodes_between, require_known_inputs
 from ..importer import Importer, reading
 from .node import Initializers, OnnxNode, element_for_code, source_nodes
 from .operators import OPERATORS
 
 
-def read_onnx(data: bytes, folder: Path) -> onnx.ModelProto:
+def read_onnx(path: Path) -> onnx.ModelProto:
     """onnx itself refuses external data from outside the folder."""
     try:
-        model = onnx.load_model_from_string(data)
+        model = onnx.load_model_from_string(require_model(path).read_bytes())
     except (DecodeError, ValueError):
         raise GapforgeError("this is not an ONNX model, or it is damaged or cut short") from None
+    if model.HasField("graph") and not model.opset_import and model.ir_version >= 3:
+        raise GapforgeError("the ONNX model is cut short: it names no opset")
+    folder = path.absolute().parent
+    with reading("the model's external data"):
+        entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+        files = {folder / entry.value for entry in entries if entry.key == "location"}
+        require_weights(
+            path,
+            [
+                file
+                for file in files
+                if file.is_file() and folder.resolve() in file.resolve().parents
+            ],
+        )
     try:
         onnx.load_external_data_for_model(model, str(folder))
         return inliner.inline_local_functions(model) if model.functions else model
-    except (ValidationError, ValueError, RuntimeError) as error:
+    except (ValidationError, ValueError, RuntimeError, TypeError) as error:
         raise GapforgeError(
             f"the model's external data or functions can't be used: {error}"
         ) from None

@@ -12,7 +12,7 @@ from ...dialects.attributes import Array, element_for, element_of, node_location
 from ...dialects.quant import UniformType
 from ...dialects.shaped import require_size
 from ...interpreter.builder import TFBuilder
-from ..graph import SourceNode, nodes_between
+from ..graph import SourceNode, nodes_between, require_count
 from ..importer import Importer, Node, Value, Values, lookup
 
 
@@ -27,6 +27,7 @@ def _array(tensor: onnx.TensorProto) -> Array:
 
 def source_nodes(graph: onnx.GraphProto) -> list[SourceNode]:
     """A node comes after whatever its subgraphs read from outside."""
+    require_count(len(graph.node))
     nodes: list[SourceNode] = []
     for node in graph.node:
         subgraphs = [a.g for a in node.attribute if a.HasField("g")]

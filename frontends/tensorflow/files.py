@@ -12,37 +12,46 @@ from google.protobuf.message import DecodeError
 from ...dialects.attributes import Array, require
 from ...dialects.shaped import require_size
 from ...errors import GapforgeError
+from ..files import require_model, require_weights
 from ..graph import SourceNode
 from ..importer import reading
 from .graph import Flattener, Graph, key
 from .library import library, proto
 
 
-def _parse(message: Any, data: bytes, is_text: bool) -> Any:
+def _parse(path: Path, module: str, kind: str) -> Any:
+    data = require_model(path).read_bytes()
+    message = getattr(proto(module), kind)()
     try:
-        if is_text:
+        if path.suffix.lower() == ".pbtxt":
             return text_format.Parse(data.decode("utf-8-sig"), message)
         message.ParseFromString(data)
-    except (DecodeError, text_format.ParseError, UnicodeDecodeError) as error:
-        kind = message.DESCRIPTOR.name
+    except (DecodeError, text_format.ParseError, UnicodeDecodeError, RecursionError) as error:
         raise GapforgeError(
             f"this is no {kind}, or it is damaged or cut short: {str(error)[:200]}"
         ) from None
     return message
 
 
-def read_graph_def(data: bytes, is_text: bool) -> Graph:
-    definition = _parse(proto("framework.graph").GraphDef(), data, is_text)
+def read_graph_def(path: Path) -> Graph:
+    definition = _parse(path, "framework.graph", "GraphDef")
     if not definition.node:
         raise GapforgeError("the GraphDef has no nodes")
     return Graph(definition)
 
 
-def read_saved_model(folder: Path) -> Graph:
+def find_saved_model(folder: Path) -> Path:
+    for name in "saved_model.pbtxt", "saved_model.pb":
+        if (folder / name).exists():
+            return folder / name
+    kind = ", but a checkpoint, which is weights without a graph" * any(folder.glob("*.index"))
+    raise GapforgeError(f"{folder}: the folder has no saved_model.pb{kind}")
+
+
+def read_saved_model(path: Path) -> Graph:
     """The signature is `serving_default`, or the only one. Its names are taken in sorted order."""
-    text = folder / "saved_model.pbtxt"
-    path = text if text.exists() else text.with_suffix(".pb")
-    saved = _parse(proto("protobuf.saved_model").SavedModel(), path.read_bytes(), path == text)
+    saved, folder = _parse(path, "protobuf.saved_model", "SavedModel"), path.parent
+    require_weights(path, list(folder.glob("variables/variables.*")))
     with reading("the SavedModel"):
         require(saved.meta_graphs, "it has no graph")
         meta = max(saved.meta_graphs, key=lambda meta: "serve" in meta.meta_info_def.tags)

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from ...dialects.attributes import Array, require
-from ..graph import SourceNode, nodes_between
-from ..importer import MAX_DEPTH, MAX_NODES
+from ..graph import MAX_NODES, SourceNode, nodes_between, require_count
+from ..importer import MAX_DEPTH
 from .library import library
 
 LOOP = "while loop"
@@ -104,9 +104,9 @@ class Flattener:
         self, definitions: Sequence[Any], resolve: Callable[[str], str], prefix: str, depth: int
     ) -> Iterator[SourceNode]:
         kinds = {node.name: node.op for node in definitions}
+        self._count += len(definitions)
+        require_count(self._count)
         for node in definitions:
-            self._count += 1
-            require(self._count <= MAX_NODES, f"it is past the limit of {MAX_NODES:,} nodes")
             name = prefix + node.name
             inputs = [resolve(text) for text in node.input if not text.startswith("^")]
             if node.op in _CALLS or node.op in self.functions:

@@ -5,17 +5,21 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
 from typing import Any, cast
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from ...dialects.attributes import require
 from ...errors import GapforgeError
+from ..files import ZIP_ERRORS, require_bytes
 from ..graph import ImportOptions, fix_shape, require_known_inputs
 from ..importer import reading
 from .graph import Graph, key
 from .library import library
 
 _HOLD_CODE = "Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"
+_ONLY_WEIGHTS = "it holds weights alone; save it with model.save"
 _OWN_PACKAGES = "keras", "tf_keras", "tensorflow", "builtins"
 
 
@@ -24,18 +28,19 @@ def _description(path: Path) -> tuple[str, Any]:
     try:
         if path.suffix.lower() == ".keras":
             with ZipFile(path) as archive:
+                require_bytes(path, sum(member.file_size for member in archive.infolist()))
+                require("config.json" in archive.namelist(), _ONLY_WEIGHTS)
                 metadata, config = (
                     json.loads(archive.read(f"{n}.json")) for n in ("metadata", "config")
                 )
             return metadata["keras_version"], config
-        library()
         with library("h5py").File(path) as file:
-            require("model_config" in file.attrs, "it holds weights alone; save it with model.save")
+            require("model_config" in file.attrs, _ONLY_WEIGHTS)
             version = file.attrs.get("keras_version", "2")
             return version.decode() if isinstance(version, bytes) else version, json.loads(
                 file.attrs["model_config"]
             )
-    except (BadZipFile, OSError) as error:
+    except (*ZIP_ERRORS, OSError) as error:
         raise GapforgeError(
             f"this is no Keras model, or it is damaged or cut short: {error}"
         ) from None
@@ -68,8 +73,10 @@ def read_keras(path: Path, options: ImportOptions) -> tuple[Graph, ImportOptions
     library()
     keras = library("tf_keras" if version.startswith(("1", "2")) else "keras")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _trace(keras, keras.models.load_model(path, compile=False), options)
+        with warnings.catch_warnings(action="ignore"), TemporaryDirectory() as folder:
+            # Keras goes by the name: it knows suffixes in lower case only.
+            copy = copyfile(path, Path(folder, f"model{path.suffix.lower()}"))
+            return _trace(keras, keras.models.load_model(copy, compile=False), options)
     except GapforgeError:
         raise
     except Exception as error:  # Keras raises every kind.

@@ -15,7 +15,7 @@ from ...dialects.attributes import Array, Shape, element_for, require
 from ...dialects.quant import UniformType
 from ...dialects.shaped import require_size
 from ...errors import GapforgeError
-from ..graph import SourceNode
+from ..graph import SourceNode, require_count
 
 schema: Any = import_module("ai_edge_litert.schema_py_generated")
 
@@ -104,10 +104,17 @@ def _ints(vector: Any) -> Shape:
 
 
 def _unpack(data: bytes) -> list[Graph]:
-    model = schema.ModelT.InitFromPackedBuf(data)
+    packed = schema.Model.GetRootAs(data)
+    graphs = map(packed.Subgraphs, range(packed.SubgraphsLength()))
+    if (count := sum(graph.OperatorsLength() for graph in graphs)) > len(data) // 4:
+        raise ValueError("each operator takes at least a word")
+    require_count(count)
+    model = schema.ModelT.InitFromObj(packed)
 
     def contents(buffer: Any) -> bytes:
         if buffer.offset > 1:
+            if buffer.offset + buffer.size > len(data):
+                raise ValueError("a buffer ends after the file")
             return data[buffer.offset : buffer.offset + buffer.size]
         return b"" if buffer.data is None else bytes(buffer.data)
 

@@ -75,9 +75,10 @@ def calibrate(function: FuncOp, samples: Samples) -> dict[SSAValue, Statistics]:
                 seen = found.setdefault(value, Statistics())
                 if not is_first:
                     # Zero is stored exactly, so it has no say.
-                    seen.histogram += np.histogram(x[x != 0], _BINS, (seen.low, seen.high))[0]
+                    places = (x[x != 0].astype(np.float64) - seen.low) / (seen.high - seen.low)
+                    seen.histogram += np.histogram(places, _BINS, (0, 1))[0]
                     continue
-                if not np.isfinite(x).all():
+                if not np.abs(x).max() <= np.finfo(np.float32).max:
                     place = (
                         f"node {node_name(value.op)!r}"
                         if isinstance(value, OpResult)

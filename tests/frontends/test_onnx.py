@@ -129,7 +129,7 @@ def test_refusals(body, message, tmp_path):
 
 def test_tensorflow_is_needed_only_for_its_own_formats(tmp_path):
     onnx.save(convolution(), path := tmp_path / "m.onnx")
-    (graph := tmp_path / "m.pb").touch()
+    (graph := tmp_path / "m.pb").write_bytes(b"\n\3\n\1x")
     code = "import sys, gapforge; sys.modules['tensorflow'] = None; "
     code += "[*map(gapforge.load, sys.argv[1:])]"
     assert subprocess.run([sys.executable, "-c", code, path, DIGITS]).returncode == 0
