@@ -1,4 +1,4 @@
-"""The exceptions that reach users."""
+"""The exceptions that reach users, and names as users see them."""
 
 
 class GapforgeError(Exception):
@@ -12,3 +12,9 @@ class SimulationError(GapforgeError):
 def printable(text: str) -> str:
     """Names come from the user's files, and must not drive the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def shortened(name: str, width: int) -> str:
+    """On one line. Converters put what tells nodes apart at the end of long names."""
+    name = printable(name).replace("\n", " ")
+    return name if len(name) <= width else "..." + name[3 - width :]

@@ -14,7 +14,7 @@ from rich.text import Text
 from ..dialects.attributes import format_shape
 from ..dialects.quant import UniformType
 from ..dialects.reals import format_real
-from ..errors import GapforgeError, printable
+from ..errors import GapforgeError, printable, shortened
 from .check import Comparison
 from .program import Program
 from .results import Layer, Result
@@ -49,9 +49,7 @@ def _figures(row: Layer | Result) -> dict[str, str]:
 
 
 def _short(name: str) -> Text:
-    """Converters put what tells nodes apart at the end of long names."""
-    name = printable(name).replace("\n", " ")
-    return Text(name if len(name) <= _NAME_WIDTH else "..." + name[3 - _NAME_WIDTH :])
+    return Text(shortened(name, _NAME_WIDTH))
 
 
 def print_result(result: Result, from_noise: bool) -> None:
