@@ -107,6 +107,8 @@ def compute(op: int, a: int, b: int, old: int, form: int) -> int:
         return max(a, b)
     if op == Op.CLIP:
         return -b - 1 if a < -b - 1 else min(a, b)
+    if op == Op.SDOT_UNSIGNED:
+        return old + dot(a ^ 0x8080_8080, b) - dot(0x8080_8080, b)
     if op == Op.ADDN:
         return signed(a + b, 32) >> form
     return _divide(op, a, b)

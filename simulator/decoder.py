@@ -47,6 +47,7 @@ class Op(IntEnum):
     MAC = auto()
     ADDN = auto()
     ADDUNR = auto()
+    SDOT_UNSIGNED = auto()
     ADD_BYTES = auto()
     MIN_BYTES = auto()
     MAX_BYTES = auto()
@@ -84,13 +85,14 @@ _REGISTER_OPS: dict[tuple[int, int, int], Op] = {
     (0x57, 0x10, 1): Op.MIN_BYTES,
     (0x57, 0x18, 1): Op.MAX_BYTES,
     (0x57, 0x4C, 1): Op.DOT,
+    (0x57, 0x54, 1): Op.SDOT_UNSIGNED,
     (0x57, 0x5C, 1): Op.SDOT,
     (0x57, 0x64, 1): Op.SHUFFLE,
     (0x57, 0x68, 0): Op.PACK,
 }
 """By major opcode, funct7 and funct3."""
 
-_READ_THEIR_DESTINATION = {Op.STORE, Op.MAC, Op.ADDUNR, Op.SDOT, Op.SHUFFLE}
+_READ_THEIR_DESTINATION = {Op.STORE, Op.MAC, Op.ADDUNR, Op.SDOT, Op.SDOT_UNSIGNED, Op.SHUFFLE}
 
 
 def _decode(word: int) -> tuple[Op, int, int, int, int, int]:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from math import prod
 from typing import ClassVar
 
-from xdsl.dialects.builtin import I64, IntegerAttr, TensorType
+from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def
 
 from ..attributes import Ints, Shape, format_shape, integer, ints, require, shape_of
@@ -17,6 +17,10 @@ from .regions import Reach, ceil_div
 from .requantization import FormAttr
 
 _FORM = " `requantize` $form" + LAYER
+
+
+def _require_offset(offset: IntegerAttr[I64]) -> None:
+    require(offset.value.data in range(-128, 256), "the offset must lie in -128..255")
 
 
 class ProductOp(ComputeOp, ABC):
@@ -39,8 +43,14 @@ class ProductOp(ComputeOp, ABC):
         return self.block
 
     @property
+    def extra_bytes(self) -> int:
+        """What else a row holds."""
+        return 0
+
+    @property
     def block_bytes(self) -> int:
-        return 4 * self.block * (1 + self.words) + self.form.data.block_bytes(self.block)
+        constants = self.form.data.block_bytes(self.block)
+        return 4 * self.block * (1 + self.words) + self.extra_bytes + constants
 
     def weights_reach(self) -> list[Reach]:
         blocks, last_axis = self.granule // self.block, len(shape_of(self.output)) - 1
@@ -57,7 +67,12 @@ class Conv2DOp(ProductOp):
     """
     A convolution without padding. With `groups` of (inputs, outputs), each so many output channels
     read the next so many input channels. A word of weights is four bytes of a run of the input,
-    and the four channels of a block take turns. Weights wider than a byte take several `passes`.
+    and the four channels of a block take turns.
+
+    Weights wider than a byte are all stored `offset` lower, or take several `passes`, or have room
+    for a few `repeats` in each block. A run then comes in pieces, each a count and so many words of
+    each channel, and ends in a count of zero. A piece starts with the input word at which the one
+    before it ended. After the last run, a word says how many unused bytes follow.
     """
 
     name = "npu.conv2d"
@@ -68,10 +83,13 @@ class Conv2DOp(ProductOp):
     dilations = prop_def(Ints, default_value=ints((1, 1)))
     groups = opt_prop_def(Ints)
     passes = prop_def(IntegerAttr[I64], default_value=integer(1))
+    offset = prop_def(IntegerAttr[I64], default_value=integer(0))
+    repeats = prop_def(IntegerAttr[I64], default_value=integer(0))
 
     assembly_format = (
         "$input `,` $weights `channels` $channels (`ksize` $ksize^)? (`strides` $strides^)?"
-        " (`dilations` $dilations^)? (`groups` $groups^)? (`passes` $passes^)?" + _FORM
+        " (`dilations` $dilations^)? (`groups` $groups^)? (`passes` $passes^)?"
+        " (`offset` $offset^)? (`repeats` $repeats^)?" + _FORM
     )
 
     @staticmethod
@@ -103,10 +121,18 @@ class Conv2DOp(ProductOp):
         return self.passes.value.data * rows * runs * ceil_div(length, 4)
 
     @property
+    def extra_bytes(self) -> int:
+        repeats = self.repeats.value.data
+        return repeats and 8 * prod(self.runs[:2]) + 20 * repeats + 4
+
+    @property
     def granule(self) -> int:
         return self.groups.get_values()[1] if self.groups else self.block
 
     def infer_shape(self) -> Shape:
+        _require_offset(self.offset)
+        ways = self.passes.value.data - 1, self.offset.value.data, self.repeats.value.data
+        require(sum(map(bool, ways)) <= 1, "passes, an offset and repeats exclude each other")
         if self.groups is not None:
             groups = self.groups.get_values()
             require(
@@ -127,19 +153,28 @@ class Conv2DOp(ProductOp):
 class DepthwiseOp(ProductOp):
     """
     A 3x3 convolution of each channel by itself, over columns padded (left, right) with `value`.
-    A block has two channels, and a word holds a row of the window in the order of `TAPS`.
+    A block has two channels, and a word holds a row of the window in the order of `TAPS`, or a
+    column if the kernel is to slide `across` the image.
+
+    Weights wider than a byte are all stored `offset` lower, or each channel `doubles` one tap in
+    the fourth byte of its words. A fourth word then gives the order of its taps, in `BYTES`.
     """
 
     name = "npu.depthwise"
     TAPS: ClassVar = ((0, 1, 2), (1, 2, 0))
+    BYTES: ClassVar = (4, 6, 0)
+    """Where a shuffle finds the first channel's taps. The second's lie one byte on."""
 
     strides = prop_def(Ints, default_value=ints((1, 1)))
     padding = prop_def(Ints, default_value=ints((0, 0)))
     value = prop_def(IntegerAttr[I64], default_value=integer(0))
+    across = opt_prop_def(UnitAttr)
+    offset = prop_def(IntegerAttr[I64], default_value=integer(0))
+    doubles = opt_prop_def(UnitAttr)
 
     assembly_format = (
         "$input `,` $weights (`strides` $strides^)? (`padding` $padding^)? (`with` $value^)?"
-        + _FORM
+        " (`across` $across^)? (`offset` $offset^)? (`doubles` $doubles^)?" + _FORM
     )
 
     @property
@@ -152,11 +187,12 @@ class DepthwiseOp(ProductOp):
 
     @property
     def words(self) -> int:
-        return 3
+        return 3 + (self.doubles is not None)
 
     def infer_shape(self) -> Shape:
         shape = self.window.pooled_shape(shape_of(self.input))
-        require(self.window.strides[0] <= 2, "the stride between rows is 1 or 2")
+        require(self.window.strides[self.across is not None] <= 2, "it slides by 1 or 2")
+        _require_offset(self.offset)
         return shape
 
     def reaches(self) -> list[list[Reach]]:
@@ -167,15 +203,18 @@ class DepthwiseOp(ProductOp):
 class MatVecOp(ProductOp):
     """
     A matrix times one vector. Each row of the weights starts with the number of words, so that
-    layers of any size share one kernel.
+    layers of any size share one kernel. With `offset`, a second word says what each weight lacks.
     """
 
     name = "npu.matvec"
 
     channels = prop_def(IntegerAttr[I64])
     lanes = prop_def(IntegerAttr[I64], default_value=integer(4))
+    offset = opt_prop_def(UnitAttr)
 
-    assembly_format = "$input `,` $weights `channels` $channels (`lanes` $lanes^)?" + _FORM
+    assembly_format = (
+        "$input `,` $weights `channels` $channels (`lanes` $lanes^)? (`offset` $offset^)?" + _FORM
+    )
 
     @property
     def block(self) -> int:
@@ -186,8 +225,8 @@ class MatVecOp(ProductOp):
         return ceil_div(shape_of(self.input)[-1], 4)
 
     @property
-    def block_bytes(self) -> int:
-        return 4 + super().block_bytes
+    def extra_bytes(self) -> int:
+        return 4 if self.offset is None else 8
 
     def infer_shape(self) -> Shape:
         *rows, _ = shape_of(self.input)

@@ -10,42 +10,69 @@ from xdsl.utils.str_enum import StrEnum
 
 class Form(StrEnum):
     """
-    All forms are exact; docs/internals.md gives their arithmetic. The constants follow the weights
-    of each block of channels.
+    All forms are exact; docs/kernels.md gives their arithmetic. The constants follow the weights
+    of each block of channels: a record for each channel, or one that is `shared`.
     """
 
+    NARROW = auto()
+    """A straight line. A record has a limit, an intercept and a slope."""
     SPLIT = auto()
-    """A straight line. Each channel has a limit, two halves of a slope, and an intercept."""
+    """The same with a fraction of the slope after the limit."""
     WIDE = auto()
-    """The same with a finer slope, at the price of a `mulhu`."""
-    SPLIT_SIGNED = auto()
+    """The same with a finer fraction, at the price of a `mulhu`."""
+    NARROW_SIGNED = auto()
     """The line has a jump at zero, as TFLite rounds ties away from it."""
+    SPLIT_SIGNED = auto()
     WIDE_SIGNED = auto()
+    NARROW_SHARED = auto()
+    SPLIT_SHARED = auto()
+    WIDE_SHARED = auto()
+    NARROW_SIGNED_SHARED = auto()
+    SPLIT_SIGNED_SHARED = auto()
+    WIDE_SIGNED_SHARED = auto()
     GENERAL = auto()
-    """TFLite's own steps, with a record of multiplier, limits and shifts for each channel."""
+    """TFLite's own steps, with a record of multiplier, limits and shifts."""
     UNIFORM = auto()
-    """The same with one record for a block."""
+    """The same, shared."""
+    SEARCH = auto()
+    """Any staircase. A record has the lowest result, then the last sum below each byte."""
+    SEARCH_SHARED = auto()
 
     @property
-    def is_line(self) -> bool:
-        return self not in (Form.GENERAL, Form.UNIFORM)
+    def is_narrow(self) -> bool:
+        return self.startswith("narrow")
 
     @property
     def is_wide(self) -> bool:
-        return self in (Form.WIDE, Form.WIDE_SIGNED)
+        return self.startswith("wide")
+
+    @property
+    def is_line(self) -> bool:
+        return self.startswith(("narrow", "split", "wide"))
+
+    @property
+    def is_search(self) -> bool:
+        return self.startswith("search")
 
     @property
     def is_signed(self) -> bool:
-        return self in (Form.SPLIT_SIGNED, Form.WIDE_SIGNED)
+        return "signed" in self
+
+    @property
+    def is_shared(self) -> bool:
+        return self is Form.UNIFORM or self.endswith("shared")
+
+    @property
+    def has_lowest(self) -> bool:
+        """Whether the records are followed by a word with each channel's lowest result."""
+        return self.is_line and not self.is_narrow
 
     @property
     def record_bytes(self) -> int:
-        return 12 if not self.is_line else 24 if self.is_signed else 16
+        return 1024 if self.is_search else 12 + 4 * self.has_lowest + 8 * self.is_signed
 
     def block_bytes(self, channels: int) -> int:
-        """A line's records are followed by a word with each channel's lowest result."""
-        records = 1 if self is Form.UNIFORM else channels
-        return records * self.record_bytes + 4 * self.is_line
+        return (1 if self.is_shared else channels) * self.record_bytes + 4 * self.has_lowest
 
 
 @irdl_attr_definition

@@ -21,6 +21,7 @@ from .arithmetic import (
     PackHalvesOp,
     ShuffleOp,
     SumDotOp,
+    SumDotUnsignedOp,
     UpdateOp,
 )
 from .base import IMMEDIATES, VIRTUAL, Instruction, constant_of, register, register_name
@@ -83,6 +84,7 @@ __all__ = [
     "StoreOp",
     "StoreWordOp",
     "SumDotOp",
+    "SumDotUnsignedOp",
     "UpdateOp",
     "XPulp",
     "YieldOp",
@@ -124,6 +126,7 @@ XPulp = Dialect(
         StoreHalfOp,
         StoreWordOp,
         SumDotOp,
+        SumDotUnsignedOp,
         YieldOp,
     ],
 )

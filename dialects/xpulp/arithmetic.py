@@ -215,6 +215,14 @@ class SumDotOp(UpdateOp):
 
 
 @irdl_op_definition
+class SumDotUnsignedOp(UpdateOp):
+    """The same, but the bytes of `rs1` are unsigned."""
+
+    name = "xpulp.pv.sdotusp.b"
+    BITS: ClassVar = 0xA800_1057
+
+
+@irdl_op_definition
 class ShuffleOp(UpdateOp):
     """Each byte of `rs2` picks a byte: 0..3 of `old`, 4..7 of `rs1`."""
 

@@ -80,15 +80,18 @@ class Builder:
         self._seek(pointer, offset)
         self._advance(pointer, kind(value, pointer.value))
 
-    def loop(self, count: int | SSAValue, steps: Mapping[Pointer, int]) -> Iterator[None]:
+    def loop(
+        self, count: int | SSAValue | Variable, steps: Mapping[Pointer, int]
+    ) -> Iterator[None]:
         """
         Use as `for _ in builder.loop(...)`. Each iteration starts `steps` further on. After a fixed
         count, offsets are from the first iteration's start again; otherwise from past the last.
+        With a variable for a count, it ends once the body leaves that zero.
         """
         if count == 1:
             yield
             return
-        outer, variables = self._block, self._variables.copy()
+        outer, variables = self._block, sorted(self._variables, key=lambda v: v is not count)
         initial = [variable.value for variable in variables]
         body = self._block = Block(arg_types=[xpulp.VIRTUAL] * len(variables))
         for variable, argument in zip(variables, body.args, strict=True):
@@ -116,7 +119,7 @@ class Builder:
         return riscv_func.FuncOp(name, Region(self._entry), (self._entry.arg_types, ()))
 
     def _close(
-        self, count: int | SSAValue, outer: Block, initial: dict[Variable, SSAValue]
+        self, count: int | SSAValue | Variable, outer: Block, initial: dict[Variable, SSAValue]
     ) -> None:
         """Wraps the current block in a loop that carries the variables it changed."""
         body = self._block
@@ -127,7 +130,10 @@ class Builder:
                 variable.value = initial.pop(variable)
         times = self.constant(count) if isinstance(count, int) else count
         yielded = [variable.value for variable in initial]
-        if xpulp.HardwareLoopOp.level_around(body) < xpulp.HardwareLoopOp.LEVELS:
+        if isinstance(times, Variable):
+            body.add_op(xpulp.YieldOp(yielded))
+            loop = xpulp.RepeatOp(list(initial.values()), body)
+        elif xpulp.HardwareLoopOp.level_around(body) < xpulp.HardwareLoopOp.LEVELS:
             body.add_op(xpulp.YieldOp(yielded))
             loop = xpulp.HardwareLoopOp(times, list(initial.values()), body)
         else:

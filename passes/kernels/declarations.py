@@ -10,13 +10,14 @@ from xdsl.utils.hints import isa
 from ...dialects import npu
 from ...dialects.attributes import Ints, integer, ints
 from ...errors import GapforgeError
+from .depthwise import Depthwise
 from .elementwise import Add, Bilinear, Copy, Extreme, Fill, Gather, LookUp, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
+from .pools import AvgPool, MaxPool
 from .recurrent import Cell, Gate
 from .softmax import Softmax
 from .sums import ArgMax, Dot, Mul, Sum
-from .windows import AvgPool, Depthwise, MaxPool
 
 BODIES: dict[str, type[Body]] = {
     body.NAME: body
@@ -65,7 +66,11 @@ def _from_attribute(attribute: Attribute) -> Any:
 
 def declare(symbol: str, kernel: Kernel) -> npu.KernelOp:
     """Beside the body's fields it has `steps`, and `axes` with a count and steps for each."""
-    parameters = {f.name: _to_attribute(getattr(kernel.body, f.name)) for f in fields(kernel.body)}
+    parameters = {
+        field.name: _to_attribute(value)
+        for field in fields(kernel.body)
+        if (value := getattr(kernel.body, field.name)) != field.default
+    }
     parameters["steps"] = ints(kernel.steps)
     if kernel.axes:
         parameters["axes"] = ArrayAttr(ints((axis.times, *axis.steps)) for axis in kernel.axes)

@@ -35,9 +35,18 @@ class Body(ABC):
     @abstractmethod
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         """
-        Emits what comes before the loops, and gives the function that emits an item. The pointers
+        Emits what items have in common, and gives the function that emits an item. The pointers
         are the op's operands in order, then its result.
         """
+
+    @property
+    def kept(self) -> int | None:
+        """The operand that `start` reads. It runs again whenever a loop moves that."""
+        return None
+
+    @property
+    def start_cycles(self) -> int:
+        return 0
 
     @property
     def instructions(self) -> int:
@@ -76,20 +85,37 @@ class Kernel:
         b = Builder(1 + len(self.steps))
         count, *addresses = b.arguments
         pointers = [b.pointer(address) for address in addresses]
-        emit = self.body.start(b, pointers)
-        for _ in b.loop(count, dict(zip(pointers, self.steps, strict=True))):
-            for _ in nest(b, self.axes, pointers):
+        loops = [(count, self.steps), *self.axes]
+        depth = start_depth(self.body.kept, [steps for _, steps in loops])
+        for _ in nest(b, loops[:depth], pointers):
+            emit = self.body.start(b, pointers)
+            for _ in nest(b, loops[depth:], pointers):
                 emit()
         return b.finish(name)
 
 
-def nest(b: Builder, axes: Sequence[Axis], pointers: Sequence[Pointer]) -> Iterator[None]:
+def start_depth(kept: int | None, loops: Sequence[Shape]) -> int:
+    """How many of the loops with these steps lie around a body's start."""
+    moving = (i + 1 for i, steps in enumerate(loops) if kept is not None and steps[kept])
+    return max(moving, default=0)
+
+
+def nest(
+    b: Builder, axes: Sequence[tuple[int | SSAValue, Shape]], pointers: Sequence[Pointer]
+) -> Iterator[None]:
     """Loops within loops, used as `Builder.loop` is."""
     if not axes:
         yield
         return
-    for _ in b.loop(axes[0].times, dict(zip(pointers, axes[0].steps, strict=True))):
-        yield from nest(b, axes[1:], pointers)
+    (times, steps), *inner = axes
+    for _ in b.loop(times, dict(zip(pointers, steps, strict=True))):
+        yield from nest(b, inner, pointers)
+
+
+def add_multiple(b: Builder, sum: SSAValue, word: SSAValue, factor: int, taps: int = 4) -> SSAValue:
+    """Adds each of a word's first bytes `factor` times, from -128 to 255."""
+    kind = xpulp.SumDotUnsignedOp if factor > 127 else xpulp.SumDotOp
+    return b.emit(kind(sum, b.constant(packed(*[factor] * taps)), word)) if factor else sum
 
 
 def store_bytes(b: Builder, word: SSAValue, lanes: int, pointer: Pointer, offset: int = 0) -> None:

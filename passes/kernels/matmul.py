@@ -1,31 +1,48 @@
 """Matrix products: convolutions and fully connected layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
+
+from xdsl.dialects import riscv
+from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
 from ...dialects.attributes import Shape
 from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer, Variable
-from .kernel import Axis, SimpleBody, nest, store_bytes
+from .kernel import Axis, Body, SimpleBody, add_multiple, nest, store_bytes
 from .requantization import Epilogue
 
 Sums = list[list[Variable]]
 """For each channel, the sum of each pixel."""
 
 
-def _start(b: Builder, weights: Pointer, offset: int, lanes: int, pixels: int) -> Sums:
+def _start(
+    b: Builder,
+    weights: Pointer,
+    offset: int,
+    lanes: int,
+    pixels: int,
+    shares: Sequence[Variable] = (),
+) -> Sums:
+    """The biases, plus each pixel's share if it has one."""
     biases = [b.load(xpulp.LoadWordOp, weights, offset + 4 * lane) for lane in range(lanes)]
-    return [[b.variable(bias) for _ in range(pixels)] for bias in biases]
+    if not shares:
+        return [[b.variable(bias) for _ in range(pixels)] for bias in biases]
+    # The shares wait on the stack, so each is read only once.
+    rows = [[b.emit(riscv.AddOp(share.value, biases[0])) for share in shares]]
+    for rise in [b.emit(riscv.SubOp(bias, biases[0])) for bias in biases[1:]]:
+        rows.append([b.emit(riscv.AddOp(sum, rise)) for sum in rows[0]])
+    return [list(map(b.variable, row)) for row in rows]
 
 
 def _accumulate(
     b: Builder, sums: Sums, input: Pointer, pixel_step: int, weights: Pointer, offset: int
-) -> None:
-    """One word of every pixel, times one word of every channel."""
+) -> SSAValue:
+    """One word of every pixel, times one word of every channel. Returns the last pixel's."""
     pixel = b.load(xpulp.LoadWordOp, input)
     words = [b.load(xpulp.LoadWordOp, weights, offset + 4 * lane) for lane in range(len(sums))]
     for index, column in enumerate(zip(*sums, strict=True)):
@@ -33,6 +50,7 @@ def _accumulate(
             pixel = b.load(xpulp.LoadWordOp, input, index * pixel_step)
         for sum, word in zip(column, words, strict=True):
             sum.value = b.emit(xpulp.SumDotOp(sum.value, pixel, word))
+    return pixel
 
 
 def _finish(b: Builder, sums: Sums, epilogue: Epilogue, output: Pointer, pixel_step: int) -> None:
@@ -47,11 +65,12 @@ def _finish(b: Builder, sums: Sums, epilogue: Epilogue, output: Pointer, pixel_s
 
 def _cycles(form: Form, lanes: int, pixels: int, words: int) -> int:
     products = words * (lanes * pixels + lanes + pixels)
-    return products + lanes * pixels * (1 + requantization.cycles(form)) + 5 * lanes + pixels + 4
+    results = lanes * pixels * (1 + requantization.cycles(form)) + pixels
+    return products + results + requantization.loads(form, lanes) + 5
 
 
 @dataclass(frozen=True)
-class MatMul(SimpleBody):
+class MatMul(Body):
     """`lanes` channels of a block, for a few pixels, with all sums in registers."""
 
     NAME: ClassVar = "matmul"
@@ -65,32 +84,84 @@ class MatMul(SimpleBody):
     """Of the loops over a window's words, outermost first."""
     strides: Shape
     """Of the input, in each of these loops."""
+    offset: int = 0
+    """What each stored weight lacks."""
+    repeats: int = 0
+    """The room for words that come twice. With any, the innermost loop goes in pieces."""
 
     @staticmethod
     def most_pixels(form: Form) -> int:
         """What the registers hold beside the constants of this form."""
-        return 5 if form in (Form.SPLIT, Form.WIDE) else 4
+        return 5 if form.is_line else 2 if form.is_search else 4
 
     @property
     def cycles(self) -> int:
         loops = sum(2 * prod(self.counts[:depth]) for depth in range(len(self.counts)))
+        loops += bool(self.repeats) * (8 * prod(self.counts[:-1]) + 2)
+        loops += bool(self.offset) * (2 * self.pixels + 4)
         return loops + _cycles(self.form, self.lanes, self.pixels, prod(self.counts))
 
     @property
     def instructions(self) -> int:
-        return _cycles(self.form, self.lanes, self.pixels, 1)
+        extra = 5 * self.pixels * bool(self.offset) + 8 * bool(self.repeats) + 3 * len(self.counts)
+        return _cycles(self.form, self.lanes, self.pixels, 1) + extra
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+    @property
+    def kept(self) -> int | None:
+        return 0 if self.offset else None
+
+    @property
+    def start_cycles(self) -> int:
+        return bool(self.offset) * (2 * self.pixels * (prod(self.counts) + 1) + 8)
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         input, weights, output = pointers
-        sums = _start(b, weights, 0, self.lanes, self.pixels)
-        axes = [
-            Axis(count, (stride, 16 * prod(self.counts[depth + 1 :])))
-            for depth, (count, stride) in enumerate(zip(self.counts, self.strides, strict=True))
+        # What the offset adds to a pixel's sums is the same for every channel.
+        shares = [b.variable(b.constant(0)) for _ in range(self.pixels * bool(self.offset))]
+        if shares:
+            axes = [Axis(n, (step,)) for n, step in zip(self.counts, self.strides, strict=True)]
+            for _ in nest(b, axes, [input]):
+                words = [
+                    b.load(xpulp.LoadWordOp, input, i * self.input_step) for i in range(self.pixels)
+                ]
+                for share, word in zip(shares, words, strict=True):
+                    share.value = add_multiple(b, share.value, word, self.offset)
+
+        def emit() -> None:
+            sums = _start(b, weights, 0, self.lanes, self.pixels, shares)
+            end = (self._in_pieces if self.repeats else self._in_order)(b, sums, input, weights)
+            _finish(b, sums, Epilogue(b, self.form, 4, weights, end), output, self.output_step)
+
+        return emit
+
+    def _axes(self, depth: int, step: int) -> list[Axis]:
+        """The outer loops, of which the innermost moves the weights by `step`."""
+        return [
+            Axis(self.counts[i], (self.strides[i], step * prod(self.counts[i + 1 : depth])))
+            for i in range(depth)
         ]
-        for _ in nest(b, axes, (input, weights)):
+
+    def _in_order(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
+        """Adds up the products, and returns where the weights end."""
+        for _ in nest(b, self._axes(len(self.counts), 16), (input, weights)):
             _accumulate(b, sums, input, self.input_step, weights, 16)
-        epilogue = Epilogue(b, self.form, 4, weights, 16 + 16 * prod(self.counts))
-        _finish(b, sums, epilogue, output, self.output_step)
+        return 16 + 16 * prod(self.counts)
+
+    def _in_pieces(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
+        """The same for the layout with `npu.Conv2DOp.repeats`."""
+        runs = prod(self.counts[:-1])
+        for _ in nest(b, self._axes(len(self.counts) - 1, 4), (input, weights)):
+            count = b.variable(b.load(xpulp.LoadWordOp, weights, 16))
+            for _ in b.loop(count, {input: -4, weights: 4}):
+                for _ in b.loop(count.value, {input: 4, weights: 16}):
+                    _accumulate(b, sums, input, self.input_step, weights, 20)
+                count.value = b.load(xpulp.LoadWordOp, weights, 20)
+            # However the run was cut, the pointer has come to its last word.
+            input.position += 4 * self.counts[-1] - 4
+        unused = b.load(xpulp.LoadWordOp, weights, 16 + 4 * runs)
+        weights.value = b.emit(riscv.AddOp(weights.value, unused))
+        weights.position = 16 + 16 * prod(self.counts) + 8 * runs + 20 * self.repeats
+        return weights.position + 4
 
 
 @dataclass(frozen=True)
@@ -102,19 +173,36 @@ class MatVec(SimpleBody):
     form: Form
     block: int
     lanes: int
+    has_offset: int = 0
 
     def cycles(self, words: int) -> int:
-        return _cycles(self.form, self.lanes, 1, words)
+        return _cycles(self.form, self.lanes, 1, words) + self.has_offset * (words + 8)
+
+    @property
+    def instructions(self) -> int:
+        return self.cycles(1)
 
     def own_steps(self, steps: Shape) -> Shape:
         # The loop over the words has passed the weights themselves.
-        return 0, 4 + 4 * self.block + self.form.block_bytes(self.block), self.block
+        return 0, self._header + self.form.block_bytes(self.block), self.block
+
+    @property
+    def _header(self) -> int:
+        return 4 * (1 + self.has_offset + self.block)
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, weights, output = pointers
-        words = b.load(xpulp.LoadWordOp, weights)
-        sums, header = _start(b, weights, 4, self.lanes, 1), 4 + 4 * self.block
+        words, *offsets = (
+            b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + self.has_offset)
+        )
+        sums = _start(b, weights, self._header - 4 * self.block, self.lanes, 1)
+        totals = [b.variable(b.constant(0)) for _ in offsets]
         vector = b.pointer(b.address(input))
         for _ in b.loop(words, {vector: 4, weights: 4 * self.block}):
-            _accumulate(b, sums, vector, 0, weights, header)
-        _finish(b, sums, Epilogue(b, self.form, self.block, weights, header), output, 0)
+            word = _accumulate(b, sums, vector, 0, weights, self._header)
+            for total in totals:
+                total.value = add_multiple(b, total.value, word, 1)
+        for total, offset in zip(totals, offsets, strict=True):
+            for (sum,) in sums:
+                sum.value = b.emit(xpulp.MacOp(sum.value, total.value, offset))
+        _finish(b, sums, Epilogue(b, self.form, self.block, weights, self._header), output, 0)

@@ -20,7 +20,15 @@ TWO_TOPS = packed(3, 7, 1, 0)
 
 def cycles(form: Form) -> int:
     """For each result, without its store."""
-    return 21 if not form.is_line else 5 + 4 * form.is_wide + 2 * form.is_signed
+    if form.is_line:
+        return 5 - form.is_narrow + 4 * form.is_wide + 2 * form.is_signed
+    return 66 if form.is_search else 21
+
+
+def loads(form: Form, lanes: int) -> int:
+    """The cycles to fetch the constants of so many channels."""
+    record = form.record_bytes // 4 if form.is_line else 9
+    return (1 if form.is_shared else lanes) * record + form.has_lowest
 
 
 def load_general(b: Builder, record: Pointer, offset: int) -> Requantizer:
@@ -39,49 +47,76 @@ def load_general(b: Builder, record: Pointer, offset: int) -> Requantizer:
     return requantize
 
 
+def _load_search(b: Builder, record: Pointer, offset: int) -> Requantizer:
+    """The function that it gives leaves the result in the low byte."""
+    table = b.address(record, offset)
+
+    def requantize(x: SSAValue) -> SSAValue:
+        place, step = b.variable(b.constant(0)), b.variable(b.constant(512))
+        for _ in b.loop(8, {}):
+            below = b.emit(xpulp.LookUpWordOp(table, b.emit(riscv.AddOp(place.value, step.value))))
+            place.value = b.emit(
+                xpulp.MacOp(place.value, b.emit(riscv.SltOp(below, x)), step.value)
+            )
+            step.value = b.emit(rv32.SrliOp(step.value, 1))
+        level = b.emit(xpulp.AddShiftOp(place.value, b.constant(-512), 2))
+        return b.emit(xpulp.MaxOp(level, b.emit(xpulp.LookUpWordOp(table, b.constant(0)))))
+
+    return requantize
+
+
+def _load_line(b: Builder, form: Form, record: Pointer, offset: int) -> Requantizer:
+    """The function that it gives leaves the result in the top byte."""
+    places = range(offset, offset + form.record_bytes, 4)
+    limit, *words = (b.load(xpulp.LoadWordOp, record, at) for at in places)
+
+    def requantize(x: SSAValue) -> SSAValue:
+        x = b.emit(xpulp.ClipUnsignedOp(x, limit))
+        if form.is_narrow:
+            intercept, slope, *jump = words
+            y = b.emit(riscv.AddOp(b.emit(riscv.MulOp(x, slope)), intercept))
+        else:
+            fraction, intercept, slope, *jump = words
+            if form.is_wide:
+                y = b.emit(riscv.AddOp(b.emit(riscv.MulhuOp(x, fraction)), intercept))
+            else:
+                # The intercept's low five bits double as the shift.
+                y = b.emit(riscv.MulOp(x, fraction))
+                y = b.emit(xpulp.AddShiftByOp(y, intercept, intercept))
+            y = b.emit(xpulp.MacOp(y, x, slope))
+        if jump:
+            y = b.emit(xpulp.MacOp(y, b.emit(riscv.SltOp(jump[0], x)), jump[1]))
+        return y
+
+    return requantize
+
+
 class Epilogue:
     """Requantises a block of `block` channels, whose constants are at `offset` from `pointer`."""
 
     def __init__(self, b: Builder, form: Form, block: int, pointer: Pointer, offset: int):
         self.b, self.form, self.block, self.pointer, self.offset = b, form, block, pointer, offset
-        self._uniform: Requantizer | None = None
+        self._latest: Requantizer | None = None
 
     def load_channel(self, lane: int) -> Requantizer:
         """The function that it gives leaves the result in the top byte, for `load_packer`."""
         b, form = self.b, self.form
+        if self._latest and form.is_shared:
+            return self._latest
         offset = self.offset + lane * form.record_bytes
-        if not form.is_line:
-            general = self._uniform or load_general(b, self.pointer, offset)
-            self._uniform = general if form is Form.UNIFORM else None
-            return lambda x: b.emit(rv32.SlliOp(general(x), 24))
-
-        words = range(offset, offset + form.record_bytes, 4)
-        limit, fraction, intercept, slope, *jump = (
-            b.load(xpulp.LoadWordOp, self.pointer, at) for at in words
-        )
-
-        def requantize(x: SSAValue) -> SSAValue:
-            x = b.emit(xpulp.ClipUnsignedOp(x, limit))
-            if form.is_wide:
-                y = b.emit(riscv.AddOp(b.emit(riscv.MulhuOp(x, fraction)), intercept))
-            else:
-                # The intercept's low five bits double as the shift.
-                y = b.emit(
-                    xpulp.AddShiftByOp(b.emit(riscv.MulOp(x, fraction)), intercept, intercept)
-                )
-            y = b.emit(xpulp.MacOp(y, x, slope))
-            if jump:
-                y = b.emit(xpulp.MacOp(y, b.emit(riscv.SltOp(jump[0], x)), jump[1]))
-            return y
-
-        return requantize
+        if form.is_line:
+            self._latest = _load_line(b, form, self.pointer, offset)
+        else:
+            low = (_load_search if form.is_search else load_general)(b, self.pointer, offset)
+            self._latest = lambda x: b.emit(rv32.SlliOp(low(x), 24))
+        return self._latest
 
     def load_packer(self) -> Callable[[Sequence[SSAValue]], SSAValue]:
         """The function that it gives makes a word of the results of adjacent channels."""
         b = self.b
-        if not self.form.is_line:
+        if not self.form.has_lowest:
             return lambda tops: _gather(b, tops)
-        offset = self.offset + self.block * self.form.record_bytes
+        offset = self.offset + self.form.block_bytes(self.block) - 4
         lowest = b.load(xpulp.LoadWordOp, self.pointer, offset)
         return lambda tops: b.emit(xpulp.AddBytesOp(_gather(b, tops), lowest))
 

@@ -10,19 +10,20 @@ from ...dialects.npu.regions import Box
 from ..kernels import requantization
 from ..kernels.elementwise import Add, Extreme, LookUp, TableAdd
 from ..kernels.kernel import Axis, Body
+from ..kernels.pools import AvgPool, MaxPool
 from ..kernels.recurrent import Cell, Gate
 from ..kernels.softmax import Softmax
 from ..kernels.sums import ArgMax, Dot, Mul, Sum
-from ..kernels.windows import AvgPool, MaxPool
 from .copies import launch_bilinear, launch_concat, launch_copy, launch_gather, launch_pad
+from .depthwise import launch_depthwise
 from .geometry import alike_windows, box_axes, in_lanes
 from .launches import Launch, share
-from .products import launch_convolution, launch_depthwise, launch_matvec
+from .products import launch_convolution, launch_matvec
 
 
 @singledispatch
 def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    """`strides` are each operand's in L1, and then the result's. No two launches overlap."""
+    """`strides` are each operand's in L1, and then the result's. No launch needs another."""
     raise NotImplementedError(op.name)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from ...dialects import npu
 from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, Reach
 from ..kernels.kernel import Axis
@@ -49,3 +50,14 @@ def alike_windows(span: range, reach: Reach, size: int) -> Iterator[tuple[range,
         indices = list(run)
         first = indices[0] * reach.stride - reach.offset + inside.start
         yield range(indices[0] - span.start, indices[-1] + 1 - span.start), inside, first - origin
+
+
+def weight_blocks(
+    op: npu.ProductOp, channels: int, input_step: int, offsets: Shape = (0, 0, 0)
+) -> Iterator[tuple[int, Shape, Axis]]:
+    """The whole blocks and a last partial one: their lanes, offsets and axis."""
+    axis = Axis(channels // op.block, (input_step, op.block_bytes, op.block))
+    if axis.times:
+        yield op.block, offsets, axis
+    if rest := channels % op.block:
+        yield rest, advanced(offsets, axis, axis.times), Axis(1, axis.steps)

@@ -1,80 +1,36 @@
 """The launches of ops with weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from ...dialects import npu
-from ...dialects.attributes import Shape, shape_of
+from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, ceil_div
 from ..kernels.kernel import Axis
 from ..kernels.matmul import MatMul, MatVec
-from ..kernels.windows import Depthwise
-from .geometry import alike_windows, box_axes
-from .launches import Launch, advanced, merged, scaled, share, total_cycles
-
-_COLD_CYCLES = 4
-"""Of an instruction that is not in the cache yet."""
-
-
-def _blocks(
-    op: npu.ProductOp, channels: int, input_step: int, offsets: Shape = (0, 0, 0)
-) -> Iterator[tuple[int, Shape, Axis]]:
-    """The whole blocks and a last partial one: their lanes, offsets and axis."""
-    axis = Axis(channels // op.block, (input_step, op.block_bytes, op.block))
-    if axis.times:
-        yield op.block, offsets, axis
-    if rest := channels % op.block:
-        yield rest, advanced(offsets, axis, axis.times), Axis(1, axis.steps)
+from .geometry import box_axes, weight_blocks
+from .launches import Launch, Traffic, advanced, cold_cycles, merged, overlapped, scaled, share
 
 
 def launch_matvec(op: npu.MatVecOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
     launches: list[Launch] = []
-    for lanes, offsets, axis in _blocks(op, len(box[-1]), 0):
-        body = MatVec(op.form.data, op.block, lanes)
-        launches += share(body, body.cycles(op.words), offsets, [axis])
-    return launches
-
-
-def launch_depthwise(op: npu.DepthwiseOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    reaches = op.reaches()
-    images, rows, columns, _ = box_axes(box, reaches, strides)
-    (_, row_step, column_step, _), value = strides[0], op.value.value.data
-    launches: list[Launch] = []
-    for run, taps, first in alike_windows(box[2], reaches[0][2], shape_of(op.input)[2]):
-        start = first * column_step, 0, run.start * columns.steps[2]
-        for lanes, offsets, pairs in _blocks(op, len(box[3]), op.block, start):
-            options: list[list[Launch]] = []
-            # Shorter columns are more items to share, but each starts its window anew.
-            for height in (n for n in range(rows.times, 0, -1) if rows.times % n == 0):
-                body = Depthwise(
-                    op.form.data,
-                    lanes,
-                    height,
-                    op.window.strides[0],
-                    row_step,
-                    column_step,
-                    rows.steps[2],
-                    tuple(taps),
-                    value * (len(taps) < 3),
-                )
-                axes = images, scaled(rows, height), Axis(len(run), columns.steps), pairs
-                options.append(share(body, body.cycles, offsets, axes))
-            launches += min(options, key=total_cycles)
+    for lanes, offsets, axis in weight_blocks(op, len(box[-1]), 0):
+        body = MatVec(op.form.data, op.block, lanes, op.offset is not None)
+        launches += share(body, body.cycles(op.words), offsets, [axis], Traffic(0.55))
     return launches
 
 
 def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
     *pixels, channels = box_axes(box, op.reaches(), strides)
     (rows, runs, length), (row_gap, column_gap) = op.runs, op.window.dilations
-    window = merged(
-        [
-            Axis(op.passes.value.data, (0,)),
-            Axis(rows, (row_gap * strides[0][1],)),
-            Axis(runs, (column_gap * strides[0][2],)),
-            Axis(ceil_div(length, 4), (4,)),
-        ]
+    outer = (
+        Axis(op.passes.value.data, (0,)),
+        Axis(rows, (row_gap * strides[0][1],)),
+        Axis(runs, (column_gap * strides[0][2],)),
     )
+    run, repeats = Axis(ceil_div(length, 4), (4,)), op.repeats.value.data
+    window = (*merged(outer), run) if repeats else merged((*outer, run))
     counts, steps = tuple(axis.times for axis in window), tuple(axis.steps[0] for axis in window)
 
     group = op.granule if op.groups else channels.times
@@ -84,10 +40,12 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
         (Axis(1, groups.steps), advanced((0, 0, 0), groups, groups.times), channels.times % group)
     ]
     launches: list[Launch] = []
-    for outer, start, count in parts:
-        for lanes, offsets, blocks in _blocks(op, count * bool(outer.times), 0, start):
-            body = MatMul(op.form.data, lanes, 1, 0, 0, counts, steps)
-            launches += _best_tiles(body, offsets, merged(pixels), (outer, blocks), True)
+    for alike, start, count in parts:
+        for lanes, offsets, blocks in weight_blocks(op, count * bool(alike.times), 0, start):
+            body = MatMul(
+                op.form.data, lanes, 1, 0, 0, counts, steps, op.offset.value.data, repeats
+            )
+            launches += _best_tiles(body, offsets, merged(pixels), (alike, blocks), True)
     return launches
 
 
@@ -104,18 +62,19 @@ def _best_tiles(
             if left and not rest:
                 continue
             wide = replace(body, pixels=width, input_step=axis.steps[0], output_step=axis.steps[2])
-            option = share(
-                wide, wide.cycles, offsets, (*before, scaled(axis, width), *after, *channels)
-            )
+            tiles = scaled(axis, width)
+            option = share(wide, wide.cycles, offsets, (*before, tiles, *after, *channels))
             if left:
                 others = merged((*before, Axis(left, axis.steps), *after))
                 start = advanced(offsets, axis, axis.times - left)
                 option += _best_tiles(body, start, others, channels, False)
+                # A last tile that overlaps the one before needs no kernel of its own.
+                tiles = Axis(tiles.times + 1, tiles.steps)
+                for launch in share(
+                    wide, wide.cycles, offsets, (*before, tiles, *after, *channels)
+                ):
+                    options.append(
+                        overlapped(launch, tiles, scaled(axis, left - width).steps) or option
+                    )
             options.append(option)
-    return min(options, key=_cold_cycles)
-
-
-def _cold_cycles(launches: list[Launch]) -> int:
-    bodies = [launch.kernel.body for launch in launches]
-    code = sum(body.instructions for body in bodies if isinstance(body, MatMul))
-    return total_cycles(launches) + _COLD_CYCLES * code
+    return min(options, key=cold_cycles)

@@ -32,12 +32,18 @@ def requantized(
 ) -> SSAValue:
     """With `offset` added, the sums lie within `reach` of zero."""
     constants = fastest_constants(requantization, np.array([-reach]), np.array([reach]))
-    lowest = np.repeat(constants.lowest.astype(np.int8), 4 * constants.form.is_line)
-    table = lowering.constant(np.concatenate([constants.records[0].view(np.int8), lowest]))
+    table = constants.by_blocks(1)[0]
+    if constants.form.has_lowest:
+        table[-4:] = table[-4]
     offset -= int(constants.origins[0])
     extra = {"zero_points": zero_points} if zero_points else {}
     return lowering.compute(
-        kind, *operands, table, offset=offset, form=npu.FormAttr(constants.form), **extra
+        kind,
+        *operands,
+        lowering.constant(table),
+        offset=offset,
+        form=npu.FormAttr(constants.form),
+        **extra,
     )
 
 

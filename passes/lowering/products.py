@@ -10,10 +10,13 @@ from ...dialects.attributes import Array, shape_of
 from ...dialects.npu.regions import ceil_div
 from ...dialects.windows import Window
 from .context import Lowering
-from .weights import Weighted
+from .depthwise import lower_depthwise
+from .weights import Weighted, as_terms, in_pieces, interleaved
 
 _LONG_VECTOR = 4096
 """Past this length a block has one channel, so that the smallest tile stays small."""
+_BLOCKS_IN_A_ROW = 8
+"""How many blocks a core is taken to compute for the same pixels."""
 
 
 def lower_fully_connected(op: tf.FullyConnectedOp, lowering: Lowering) -> SSAValue:
@@ -24,15 +27,9 @@ def lower_fully_connected(op: tf.FullyConnectedOp, lowering: Lowering) -> SSAVal
 
 def lower_convolution(op: tf.ConvolutionOp, lowering: Lowering) -> SSAValue:
     input, layer, window = lowering.operand(op.input), Weighted.of(op), op.window
-    if (
-        layer.weights.shape == (3, 3, 1, shape_of(input)[3])
-        and layer.passes == 1
-        and window.dilations == (1, 1)
-        and window.strides[0] <= 2
-        and max(window.padding[2:]) < 3
-    ):
-        return _depthwise(layer, lowering, input, window)
-    return _product(layer, lowering, input, window)
+    return lower_depthwise(layer, lowering, input, window) or _product(
+        layer, lowering, input, window
+    )
 
 
 def lower_transposed_convolution(op: tf.Conv2DTransposeOp, lowering: Lowering) -> SSAValue:
@@ -70,28 +67,11 @@ def lower_transposed_convolution(op: tf.Conv2DTransposeOp, lowering: Lowering) -
     return lowering.slice(y, [range(batch), *spans, range(channels)])
 
 
-def _depthwise(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
-    rows = layer.weights[:, :, 0].transpose(2, 0, 1).copy()
-    for lane, taps in enumerate(npu.DepthwiseOp.TAPS):
-        rows[lane::2] = rows[lane::2, :, taps]
-    packed, form = layer.pack(rows, 2)
-    # Padded rows leave a producer's pixels adjacent, as padded columns would not.
-    return lowering.compute(
-        npu.DepthwiseOp,
-        lowering.pad(input, [(0, 0), window.padding[:2], (0, 0), (0, 0)], layer.zero),
-        lowering.constant(packed),
-        strides=window.strides,
-        padding=window.padding[2:],
-        value=layer.zero,
-        form=npu.FormAttr(form),
-    )
-
-
 def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
     (*pixels, depth), weights = shape_of(input), layer.weights
     channels = weights.shape[3]
     is_vector = weights.shape[:3] == (1, 1, depth) and prod(pixels) == 1 and not any(window.padding)
-    if is_vector and layer.passes == 1 and layer.has_general_form:
+    if is_vector and layer.offset is not None:
         return _matvec(layer, lowering, input)
 
     widths, groups = [*window.pad_widths], None
@@ -100,7 +80,9 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
         # The last group may be partial. A kernel reads all of it, but only a word comes for free.
         widths[3] = 0, -depth % groups[0] if groups and groups[0] > 4 else 0
     length = npu.Conv2DOp.runs_of(window, weights.shape[2], groups is not None)[2]
-    packed, form = layer.pack(weights.transpose(3, 0, 1, 2).reshape(channels, -1, length), 4)
+    blocks = interleaved(weights.transpose(3, 0, 1, 2).reshape(channels, -1, length), 4)
+    blocks, way = _as_bytes(layer, blocks, (groups[1] if groups else channels) / 4)
+    packed, form = layer.pack(blocks, 4)
     return lowering.compute(
         npu.Conv2DOp,
         lowering.pad(input, widths, layer.zero),
@@ -110,9 +92,28 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
         strides=window.strides,
         dilations=window.dilations,
         groups=groups,
-        passes=layer.passes,
         form=npu.FormAttr(form),
+        **way,
     )
+
+
+def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict[str, int]]:
+    """
+    The cheapest way to hold weights of nine bits, and the property that names it. `alike` blocks
+    read the same input. Costs are cycles for a tile of five pixels.
+    """
+    if layer.passes == 1:
+        return blocks, {}
+    _, runs, length, _, _ = blocks.shape
+    wide = ((blocks < -128) | (blocks > 127)).any(axis=(3, 4)).sum(axis=(1, 2))
+    by_offset = 14 + 10 * runs * length / min(alike, _BLOCKS_IN_A_ROW)
+    by_repeats = 8 * runs + 6 + 36 * wide.mean()
+    is_compact = wide.max() <= 3 + runs * length // 16
+    if layer.passes == 2 and is_compact and (by_repeats < by_offset or layer.offset is None):
+        return in_pieces(blocks, int(wide.max())), {"repeats": int(wide.max())}
+    if layer.offset is not None:
+        return blocks - layer.offset, {"offset": layer.offset}
+    return np.hstack(as_terms(blocks, layer.passes)), {"passes": layer.passes}
 
 
 def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | None]:
@@ -129,12 +130,18 @@ def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | 
 
 
 def _matvec(layer: Weighted, lowering: Lowering, input: SSAValue) -> SSAValue:
-    """Transfers bound its time, so it takes the form with the fewest bytes of constants."""
-    depth, channels = layer.weights.shape[2:]
+    """Transfers bound its time, so it takes the form that most layers can share a kernel for."""
+    (depth, channels), offset = layer.weights.shape[2:], layer.offset or 0
     lanes = 4 if depth <= _LONG_VECTOR else 1
-    packed, form = layer.pack(layer.weights[0, 0].T[:, None], lanes, general=True)
-    words = np.full((len(packed), 1), ceil_div(depth, 4), "<i4").view(np.int8)
-    weights = lowering.constant(np.hstack([words, packed]))
+    blocks = interleaved(layer.weights[0, 0].T[:, None], lanes) - offset
+    packed, form = layer.pack(blocks, lanes, general=layer.has_general_form)
+    header = np.array([ceil_div(depth, 4), *[offset] * bool(offset)], "<i4").view(np.int8)
     return lowering.compute(
-        npu.MatVecOp, input, weights, channels=channels, lanes=lanes, form=npu.FormAttr(form)
+        npu.MatVecOp,
+        input,
+        lowering.constant(np.hstack([np.tile(header, (len(packed), 1)), packed])),
+        channels=channels,
+        lanes=lanes,
+        offset=bool(offset),
+        form=npu.FormAttr(form),
     )

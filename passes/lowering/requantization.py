@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from ...dialects.attributes import Array, require
+from ...dialects.attributes import Array
 from ...dialects.npu import Form
 from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, RealMultiplier
 from ...interpreter.quantized import Requantization
@@ -20,6 +20,8 @@ _GENERAL_RECORD = np.dtype(
 _TOP = 24
 """A line's result is the top byte of a word."""
 _WIDE_BITS = 28
+_LEAST_NARROW_SLOPE = 2**14
+"""Below this, a whole number is too coarse to be worth a try."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,23 @@ class Constants:
     lowest: Array
     """What the top byte of a line counts from."""
 
+    def by_blocks(self, block: int) -> Array:
+        """A row of bytes for each block of channels."""
+        records = in_blocks(self.records, block)[:, : 1 if self.form.is_shared else block]
+        lowest = np.pad(in_blocks(self.lowest.astype(np.uint8), block), ((0, 0), (0, 4 - block)))
+        return np.hstack([records.reshape(len(records), -1), lowest[:, : 4 * self.form.has_lowest]])
+
+
+def in_blocks(values: Array, block: int) -> Array:
+    """Splits the first axis, and fills the last block with zeros."""
+    widths = [(0, -len(values) % block)] + [(0, 0)] * (values.ndim - 1)
+    return np.pad(values, widths).reshape(-1, block, *values.shape[1:])
+
 
 def general_constants(requantization: Requantization) -> Constants:
     multiplier, zero_point = requantization.multiplier, requantization.zero_point
-    require(not isinstance(multiplier, RealMultiplier), "no exact form fits its scales")
+    if isinstance(multiplier, RealMultiplier):
+        return _searched_constants(requantization)
     records = np.zeros(multiplier.mantissa.size, _GENERAL_RECORD)
     records["multiplier"], records["zero_point"] = multiplier.mantissa, zero_point
     records["limits"] = requantization.low - zero_point, requantization.high - zero_point
@@ -47,15 +62,55 @@ def general_constants(requantization: Requantization) -> Constants:
     return Constants(form, records.view(np.uint8).reshape(len(records), -1), zeros, zeros)
 
 
+def _searched_constants(requantization: Requantization) -> Constants:
+    exact, levels = _by_rows(requantization), np.arange(-128, 128)
+    below = np.clip(_first_sum(exact, levels) - 1, INT32_MIN, INT32_MAX)
+    below[:, levels > exact.high] = INT32_MAX
+    below[:, 0] = exact.low
+    form = Form.SEARCH_SHARED if np.all(below == below[0]) else Form.SEARCH
+    zeros = np.zeros(len(below), np.int64)
+    return Constants(form, below.astype("<i4").view(np.uint8), zeros, zeros)
+
+
 def fastest_constants(requantization: Requantization, least: Array, most: Array) -> Constants:
     """For sums from `least` to `most`, in each channel."""
-    left = requantization.multiplier.left
-    if np.all((least >= INT32_MIN >> left) & (most <= INT32_MAX >> left)):
-        staircase = _Staircase(requantization, least, most)
-        for wide in False, True:
-            if (constants := staircase.fit(wide)) is not None:
-                return constants
+    left, channels = requantization.multiplier.left, len(least)
+    if np.any((least < INT32_MIN >> left) | (most > INT32_MAX >> left)):
+        return general_constants(requantization)
+    columns = astuple(requantization.multiplier)
+    if channels > 1 and all(np.all(column == column[0]) for column in columns):
+        first = type(requantization.multiplier)(*(column[:1] for column in columns))
+        reach = least.min(keepdims=True), most.max(keepdims=True)
+        one = fastest_constants(replace(requantization, multiplier=first), *reach)
+        if one.form.is_line:
+            arrays = (np.repeat(x, channels, 0) for x in (one.records, one.origins, one.lowest))
+            return Constants(Form(f"{one.form}_shared"), *arrays)
+    staircase = _Staircase(requantization, least, most)
+    for form in Form.NARROW, Form.SPLIT, Form.WIDE:
+        if (constants := staircase.fit(form)) is not None:
+            return constants
     return general_constants(requantization)
+
+
+def _by_rows(requantization: Requantization) -> Requantization:
+    """With a row for each channel."""
+    old = requantization.multiplier
+    multiplier = type(old)(*(np.reshape(column, (-1, 1)) for column in astuple(old)))
+    return replace(requantization, multiplier=multiplier)
+
+
+def _first_sum(exact: Requantization, level: Array) -> Array:
+    """The least sum whose result, before it is clamped, reaches a level."""
+    multiplier, value = exact.multiplier, level - exact.zero_point
+    if isinstance(multiplier, RealMultiplier):
+        near = np.clip(np.ceil((value - 0.5) / multiplier.real), INT32_MIN, INT32_MAX)
+        near = near.astype(np.int64)
+        return near - 1 + sum(multiplier.apply(near + step) < value for step in (-1, 0, 1))
+    half = 1 << multiplier.right >> 1
+    product = (value << multiplier.right) - half + ((value <= 0) & (half > 0))
+    product = np.clip(product, INT32_MIN, INT32_MAX + 1)
+    shifted = -((2**30 - (product << 31)) // np.maximum(multiplier.mantissa, 1))
+    return -(-shifted >> multiplier.left)
 
 
 def _bit_length(x: Array) -> Array:
@@ -66,17 +121,18 @@ class _Staircase:
     """Arrays have a row for each channel, and one column or one for each level."""
 
     def __init__(self, requantization: Requantization, least: Array, most: Array):
-        old = requantization.multiplier
-        multiplier = type(old)(*(np.reshape(column, (-1, 1)) for column in astuple(old)))
-        self.exact = replace(requantization, multiplier=multiplier)
+        self.exact = _by_rows(requantization)
+        multiplier = self.exact.multiplier
         self.least, self.most = least[:, None], most[:, None]
         self.lowest, highest = self.exact.apply(self.least), self.exact.apply(self.most)
         self.count = highest - self.lowest
 
         # Levels past the highest repeat it. Level 0 is the lowest.
         self.levels = np.minimum(np.arange(1, max(int(self.count.max()), 1) + 1), self.count)
-        firsts = self._first_sum(self.lowest + self.levels)
-        self.origin = np.where(self.count > 1, self._first_sum(self.lowest), firsts[:, :1] - 1)
+        firsts = _first_sum(self.exact, self.lowest + self.levels)
+        self.origin = np.where(
+            self.count > 1, _first_sum(self.exact, self.lowest), firsts[:, :1] - 1
+        )
         self.origin = np.where(self.count > 0, self.origin, self.least)
         self.steps = np.where(self.count > 0, firsts - self.origin, 0)
         self.slope = np.where(
@@ -94,59 +150,50 @@ class _Staircase:
         else:
             jumps &= right > 0
             self.jump = jumps * (1 << _TOP >> right)
-        self.before_jump = jumps * (self._first_sum(np.array(zero_point + 1)) - self.origin - 2)
+        self.before_jump = jumps * (
+            _first_sum(self.exact, np.array(zero_point + 1)) - self.origin - 2
+        )
 
-    def _first_sum(self, level: Array) -> Array:
-        """The least sum whose result, before it is clamped, reaches a level."""
-        multiplier, value = self.exact.multiplier, level - self.exact.zero_point
-        if isinstance(multiplier, RealMultiplier):
-            near = np.clip(np.ceil((value - 0.5) / multiplier.real), INT32_MIN, INT32_MAX).astype(
-                np.int64
-            )
-            return near - 1 + sum(multiplier.apply(near + step) < value for step in (-1, 0))
-        half = 1 << multiplier.right >> 1
-        product = (value << multiplier.right) - half + ((value <= 0) & (half > 0))
-        product = np.clip(product, INT32_MIN, INT32_MAX + 1)
-        shifted = -((2**30 - (product << 31)) // np.maximum(multiplier.mantissa, 1))
-        return -(-shifted >> multiplier.left)
-
-    def fit(self, wide: bool) -> Constants | None:
-        limit = self.steps[:, -1:]
+    def fit(self, form: Form) -> Constants | None:
+        """In a narrow, split or wide form, which becomes signed if any line has a jump."""
+        limit, wide = self.steps[:, -1:], form.is_wide
         # In the split form, the product with the slope's fraction and the intercept share a word.
-        room = 32 - _bit_length(limit + 3 * self.slope + 1)
-        bits = np.full_like(limit, _WIDE_BITS) if wide else np.clip(room, 0, _TOP)
+        bits = np.clip(32 - _bit_length(limit + 3 * self.slope + 1), 0, _TOP)
+        if form is not Form.SPLIT:
+            bits = np.full_like(limit, _WIDE_BITS * wide)
+        if form.is_narrow and self.slope.min() < _LEAST_NARROW_SLOPE:
+            return None
         # The exact slope fits, and the slopes that fit are an interval: try its two neighbours.
         slope = np.floor(np.ldexp(np.minimum(self.slope, 2.0**32), bits)).astype(np.int64)
-        slope += ~self._intercept(slope, bits, wide)[1]
-        intercept, _ = self._intercept(slope, bits, wide)
+        slope += ~self._intercept(slope, bits, form)[1]
+        intercept, _ = self._intercept(slope, bits, form)
 
         fraction = slope & (1 << bits) - 1
         if wide:
             fraction, intercept = fraction << 32 - bits, intercept >> bits
         words = [limit, fraction, intercept, slope >> bits]
-        if signed := bool(self.jump.any()):
-            words += self.before_jump, self.jump
-        records = np.hstack(words).astype("<u4")
-        if not self._is_exact(records.astype(np.int64), wide):
+        if not self._is_exact([word & 2**32 - 1 for word in words], form):
             return None
-        forms = (Form.WIDE, Form.WIDE_SIGNED) if wide else (Form.SPLIT, Form.SPLIT_SIGNED)
-        return Constants(
-            forms[signed], records.view(np.uint8), self.origin[:, 0], self.lowest[:, 0]
-        )
+        if form.is_narrow:
+            words = [limit, intercept + (self.lowest << _TOP), slope]
+        if self.jump.any():
+            form, words = Form(f"{form}_signed"), [*words, self.before_jump, self.jump]
+        records = np.hstack(words).astype("<u4").view(np.uint8)
+        return Constants(form, records, self.origin[:, 0], self.lowest[:, 0])
 
-    def _intercept(self, slope: Array, bits: Array, wide: bool) -> tuple[Array, Array]:
+    def _intercept(self, slope: Array, bits: Array, form: Form) -> tuple[Array, Array]:
         """The least one that reaches each level at its step, and whether it stays below before."""
 
         def missing(x: Array) -> Array:
             return ((self.levels << _TOP) - self.jump * (x > self.before_jump) << bits) - x * slope
 
         least = np.maximum(missing(self.steps).max(axis=1, keepdims=True), 0)
-        intercept = least + (-least % (1 << bits) if wide else (bits - least) % 32)
+        intercept = least + ((bits - least) % 32 if form is Form.SPLIT else -least % (1 << bits))
         return intercept, intercept < missing(self.steps - 1).min(axis=1, keepdims=True)
 
-    def _is_exact(self, records: Array, wide: bool) -> bool:
+    def _is_exact(self, words: list[Array], form: Form) -> bool:
         """Does what the kernel does, and refuses whatever would overflow there."""
-        limit, fraction, intercept, slope = (records[:, column, None] for column in range(4))
+        limit, fraction, intercept, slope = words
         firsts = self.origin + self.steps
         sums = np.clip(
             np.hstack([self.least, firsts - 1, firsts, self.most]), self.least, self.most
@@ -154,8 +201,8 @@ class _Staircase:
         if np.abs(sums - self.origin).max() > INT32_MAX or limit.max() > INT32_MAX:
             return False
         x = np.clip(sums - self.origin, 0, limit)
-        low = (x * fraction >> 32) + intercept if wide else x * fraction + intercept
-        line = (low if wide else low >> (intercept & 31)) + x * slope
+        low = (x * fraction >> 32) + intercept if form.is_wide else x * fraction + intercept
+        line = (low >> (intercept & 31) if form is Form.SPLIT else low) + x * slope
         line += self.jump * (x > self.before_jump)
         return low.max() < 2**32 and np.array_equal(
             self.lowest + (line >> _TOP), self.exact.apply(sums)

@@ -10,7 +10,7 @@ from ...dialects.attributes import Array, shape_of
 from ...interpreter.fixed_point import Multiplier, RealMultiplier
 from ...interpreter.quantized import Requantization, centred, weighted_requantization
 from .context import byte_for, signed
-from .requantization import Constants, fastest_constants, general_constants
+from .requantization import fastest_constants, general_constants, in_blocks
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,12 @@ class Weighted:
         return max(-(-int(self.weights.max()) // 127), -(int(self.weights.min()) // 128), 1)
 
     @property
+    def offset(self) -> int | None:
+        """The least to take from all weights, zero included, that leaves bytes."""
+        low, high = int(self.weights.min(initial=0)), int(self.weights.max(initial=0))
+        return max(high - 127, 0) + min(low + 128, 0) if high - low < 256 else None
+
+    @property
     def has_general_form(self) -> bool:
         return not isinstance(self.requantization.multiplier, RealMultiplier)
 
@@ -58,13 +64,11 @@ class Weighted:
             self.zero,
         )
 
-    def pack(self, runs: Array, block: int, general: bool = False) -> tuple[Array, npu.Form]:
-        """
-        `runs` has the weights of each channel, as runs of bytes that are adjacent in the input.
-        """
-        flat = runs.reshape(channels := len(runs), -1)
-        positive = np.maximum(flat, 0).sum(axis=1, dtype=np.int64)
-        negative = np.minimum(flat, 0).sum(axis=1, dtype=np.int64)
+    def pack(self, blocks: Array, block: int, general: bool = False) -> tuple[Array, npu.Form]:
+        """Puts each block's bytes of weights between its biases and its constants."""
+        flat = self.weights.reshape(-1, len(self.bias))
+        positive = np.maximum(flat, 0).sum(axis=0, dtype=np.int64)
+        negative = np.minimum(flat, 0).sum(axis=0, dtype=np.int64)
         # Kernels multiply stored values, so the input's zero point goes into the bias.
         bias = self.bias - self.zero * (positive + negative)
         if general:
@@ -75,30 +79,38 @@ class Weighted:
                 bias + 127 * positive - 128 * negative,
             )
             constants = fastest_constants(self.requantization, least, most)
-
-        passes: list[Array] = []
-        for _ in range(self.passes):
-            passes.append(np.clip(runs, -128, 127).astype(np.int8))
-            runs = runs - passes[-1]
-        words = np.pad(np.hstack(passes), ((0, 0), (0, 0), (0, -runs.shape[2] % 4)))
-        parts = [
-            _blocks((bias - constants.origins).astype("<i4"), block),
-            _blocks(words.reshape(channels, -1, 4), block).swapaxes(1, 2),
-            *_constant_parts(constants, block),
-        ]
-        rows = [np.ascontiguousarray(part).view(np.int8).reshape(len(part), -1) for part in parts]
-        return np.hstack(rows), constants.form
+        biases = in_blocks((bias - constants.origins).astype("<i4"), block).view(np.int8)
+        parts = biases, blocks.reshape(len(blocks), -1), constants.by_blocks(block)
+        return np.hstack([part.astype(np.int8) for part in parts]), constants.form
 
 
-def _blocks(values: Array, block: int) -> Array:
-    """Splits the first axis, and fills the last block with zeros."""
-    widths = [(0, -len(values) % block)] + [(0, 0)] * (values.ndim - 1)
-    return np.pad(values, widths).reshape(-1, block, *values.shape[1:])
+def interleaved(runs: Array, block: int) -> Array:
+    """
+    From each channel's runs of weights that are adjacent in the input, to axes of blocks, runs,
+    words, channels and bytes.
+    """
+    words = np.pad(runs, ((0, 0), (0, 0), (0, -runs.shape[2] % 4)))
+    return in_blocks(words.reshape(*runs.shape[:2], -1, 4), block).transpose(0, 2, 3, 1, 4)
 
 
-def _constant_parts(constants: Constants, block: int) -> list[Array]:
-    records = _blocks(constants.records, block)
-    if not constants.form.is_line:
-        return [records[:, :1] if constants.form is npu.Form.UNIFORM else records]
-    lowest = _blocks(constants.lowest.astype(np.int8), block)
-    return [records, np.pad(lowest, ((0, 0), (0, 4 - block)))]
+def as_terms(weights: Array, count: int) -> list[Array]:
+    """So many arrays that add up to the weights. All but the last are bytes."""
+    first = np.clip(weights, -128, 127)
+    return [first, *as_terms(weights - first, count - 1)] if count > 1 else [weights]
+
+
+def in_pieces(blocks: Array, repeats: int) -> Array:
+    """Interleaved weights of two terms, in the layout with `npu.Conv2DOp.repeats`."""
+    rows: list[bytes] = []
+    for block in np.stack(as_terms(blocks, 2), 2).astype(np.int8):
+        row, unused = b"", 20 * repeats
+        for first, second in block:
+            start, head = 0, b""
+            for word in [*np.flatnonzero(second.any(axis=(1, 2))).tolist(), len(first)]:
+                piece = head + first[start : word + 1].tobytes()
+                row += (len(piece) // 16).to_bytes(4, "little") + piece
+                start, head = word + 1, second[word : word + 1].tobytes()
+                unused -= 20 * bool(head)
+            row += bytes(4)
+        rows.append(row + unused.to_bytes(4, "little") + bytes(unused))
+    return np.frombuffer(b"".join(rows), np.int8).reshape(len(rows), -1)

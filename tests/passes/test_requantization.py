@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gapforge.dialects.npu import Form
 from gapforge.interpreter.fixed_point import Multiplier
 from gapforge.interpreter.quantized import Requantization
 from gapforge.passes.lowering import arithmetic
@@ -19,14 +20,17 @@ def constants(real, zero_point, low, reach):
 
 def kernel_result(found, sums):
     """The instructions of a line's form, in 32 bits."""
-    limit, fraction, intercept, slope, *jump = found.records.view("<u4")[0].astype(np.int64)
+    words, lowest = found.records.view("<u4")[0].astype(np.int64).tolist(), found.lowest[0]
+    if found.form.is_narrow:
+        words, lowest = [words[0], 0, *words[1:]], 0
+    limit, fraction, intercept, slope, *jump = np.array(words)
     x = np.clip(sums - found.origins[0], 0, limit)
-    if found.form.is_wide:
+    if found.form.is_wide or found.form.is_narrow:
         line = (x * fraction >> 32) + intercept
     else:
         line = (x * fraction + intercept) % 2**32 >> intercept % 32
     line += x * slope + (jump[1] * (x > np.int32(jump[0])) if jump else 0)
-    return (found.lowest[0] + (line % 2**32 >> 24)).astype(np.int8)
+    return (lowest + (line % 2**32 >> 24)).astype(np.int8)
 
 
 @given(st.floats(-14, -1), st.integers(-128, 127), st.booleans(), st.integers(0, 2**20))
@@ -57,7 +61,9 @@ def test_ordinary_multipliers_get_a_fast_form(shift, zero_point, form):
 @pytest.mark.parametrize("wide", [False, True])
 def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
     fit = _Staircase.fit
-    monkeypatch.setattr(_Staircase, "fit", lambda self, _: fit(self, wide))
+    monkeypatch.setattr(
+        _Staircase, "fit", lambda self, _: fit(self, Form.WIDE if wide else Form.SPLIT)
+    )
     net = Net()
     (net.depthwise if depthwise else lambda x, **o: net.conv(x, 9, (3, 3), **o))(
         net.input((1, 6, 10, 7)), activation=activation, zero_point=3

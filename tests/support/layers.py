@@ -29,6 +29,8 @@ weights = st.fixed_dictionaries(
         "bias": st.sampled_from([1.0, 1.0, 0.1, 30.0, None]),
         "zero_point": zero_points,
         "activation": activations,
+        "weights_zero": st.one_of(st.none(), zero_points),
+        "outliers": st.one_of(st.none(), st.integers(0, 6)),
     }
 )
 

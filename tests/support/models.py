@@ -81,9 +81,14 @@ class Net:
         return output
 
     def weighted(
-        self, x, shape, axis, output, per_channel=True, gain=1.0, bias=1.0, zero_point=None
-    ):
-        """Scales are chosen so that with a `gain` of 1 the results spread over the int8 range."""
+        self, x, shape, axis, output, per_channel=True, gain=1.0, bias=1.0, zero_point=None,
+        weights_zero=None, outliers=None,
+    ):  # fmt: skip
+        """
+        Scales are chosen so that with a `gain` of 1 the results spread over the int8 range.
+        Unsigned weights fill their range around any `weights_zero`, or only so many `outliers` need
+        nine bits.
+        """
         channels = shape[axis]
         spread = 74 * 50 * sqrt(prod(shape) / channels)
         scales = 0.01 * self.random.uniform(
@@ -91,6 +96,11 @@ class Net:
         )
         data = self.random.integers(-127, 128, shape, np.int8)
         offset = self.random.integers(-60, 60) if self.unsigned else 0
+        if self.unsigned and weights_zero is not None:
+            offset, data = weights_zero, self.random.integers(-128, 128, shape, np.int8)
+        if self.unsigned and outliers is not None:
+            data = np.clip(data, offset - 128, offset + 127, dtype=np.int16).astype(np.int8)
+            data.flat[self.random.integers(data.size, size=outliers)] = 127 if offset < 0 else -128
         operands = [x, self.tensor(shape, scales, offset, data, axis)]
         scale = self.quantization(x)[0]
         # LiteRT takes no uint8 convolution without a bias.
