@@ -44,7 +44,7 @@ def test_a_line_is_exact_for_every_reachable_sum(exponent, zero_point, relu, rea
 @pytest.mark.parametrize(
     ("shift", "zero_point", "form"),
     [
-        (2, -128, "split"),
+        (2, -128, "narrow"),
         (8, -128, "split"),
         (8, 5, "split_signed"),
         (13, -128, "wide"),
