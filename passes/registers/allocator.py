@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import xpulp
 from ...errors import GapforgeError
 from .liveness import Liveness, ties
-from .spills import spill
+from .spills import share_slots, spill
 
 _ORDER = (*range(10, 32), *range(5, 10), 1, 3, 4)
 """All registers but zero and sp. A kernel must save the last three if it uses them."""
@@ -49,6 +49,7 @@ def allocate(kernel: riscv_func.FuncOp) -> None:
             continue
         numbers, stuck = _colour(webs)
         if stuck is None:
+            share_slots(entry)
             return _assign(entry, numbers)
         candidates = [
             web

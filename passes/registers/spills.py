@@ -1,12 +1,14 @@
 """Moves a web of tied values out of the registers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from xdsl.dialects import rv32
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import xpulp
+from ...dialects.attributes import integer
 
 
 def spill(web: Sequence[SSAValue], slot: int) -> list[SSAValue]:
@@ -32,6 +34,25 @@ def spill(web: Sequence[SSAValue], slot: int) -> list[SSAValue]:
             # A branch's condition stays carried, from a reload straight to the branch.
             _stop_carrying(value.op, value.index)
     return [*temporaries, *web]
+
+
+def share_slots(entry: Block) -> None:
+    """Renumbers the slots, so that values that are never on the stack at once take the same."""
+    places = {op: place for place, op in enumerate(entry.walk())}
+    accesses = defaultdict[int, list[xpulp.SpillOp | xpulp.ReloadOp]](list)
+    for op in places:
+        if isinstance(op, xpulp.SpillOp | xpulp.ReloadOp):
+            accesses[op.slot.value.data].append(op)
+    ends: list[int] = []
+    for ops in accesses.values():
+        # A value that enters a loop on the stack stays there to the loop's end.
+        last = ops[-1]
+        while isinstance(loop := last.parent_op(), xpulp.LoopOp) and not loop.is_ancestor(ops[0]):
+            last = loop
+        slot = next((i for i, end in enumerate(ends) if end < places[ops[0]]), len(ends))
+        ends[slot : slot + 1] = [max(map(places.__getitem__, last.walk()))]
+        for op in ops:
+            op.slot = integer(slot)
 
 
 def _before_uses(value: SSAValue, maker: Operation) -> list[SSAValue]:

@@ -9,7 +9,7 @@
 // CHECK: npu.layer @conv2d_0 "y" is "Conv2D" shape [1, 8, 8, 2] macs 2304
 // CHECK-LABEL: @pads_with_the_zero_point
 // CHECK: npu.pad %{{.*}} by [0, 0, 1, 1, 1, 1, 0, 0] with -3 in @conv2d_0
-// CHECK: npu.conv2d {{.*}} channels 2 ksize [3, 3] requantize split in @conv2d_0
+// CHECK: npu.conv2d {{.*}} channels 2 ksize [3, 3] requantize narrow_shared in @conv2d_0
 func.func @pads_with_the_zero_point(%x: !in) -> !out {
   %w = tf.Const dense<3> : tensor<3x3x2x2xi8> -> !w
   %y = tf.Conv2D %x, %w padding [1, 1, 1, 1] then relu : (!in, !w) -> !out
@@ -18,7 +18,7 @@ func.func @pads_with_the_zero_point(%x: !in) -> !out {
 
 // CHECK-LABEL: @depthwise_pads_its_own_columns
 // CHECK: npu.pad %{{.*}} by [0, 0, 1, 1, 0, 0, 0, 0] with -3
-// CHECK: npu.depthwise {{.*}} padding [1, 1] with -3 requantize split_signed
+// CHECK: npu.depthwise {{.*}} padding [1, 1] with -3 across requantize narrow_signed_shared
 func.func @depthwise_pads_its_own_columns(%x: !in) -> !signed {
   %w = tf.Const dense<100> : tensor<3x3x1x2xi8> -> !d
   %y = tf.DepthwiseConv2dNative %x, %w padding [1, 1, 1, 1] : (!in, !d) -> !signed
