@@ -27,6 +27,15 @@ class Chip:
     dma_bytes_per_cycle: int
     dma_latency: int
 
+    ram_size: int
+    flash_size: int
+    """External memories, which the controller copies to and from L2 on request."""
+    external_max_bytes: int
+    external_in_flight: int
+    external_burst: int
+    """A request moves a byte a cycle, in bursts of this size that each start with a latency."""
+    external_latency: int
+
     icache_size: int
     icache_ways: int
     icache_line: int
@@ -57,6 +66,12 @@ GAP8 = Chip(
     dma_in_flight=4,
     dma_bytes_per_cycle=8,
     dma_latency=23,
+    ram_size=8 << 20,
+    flash_size=64 << 20,
+    external_max_bytes=32_764,
+    external_in_flight=16,
+    external_burst=512,
+    external_latency=100,
     icache_size=4096,
     icache_ways=4,
     icache_line=16,

@@ -5,6 +5,14 @@ class GapforgeError(Exception):
     """A model, data or option that can't be used. The message names the cause."""
 
 
+class BudgetError(GapforgeError):
+    """The message says what needs how much. `needed` is a budget with which that fits."""
+
+    def __init__(self, message: str, needed: int):
+        super().__init__(message)
+        self.needed = needed
+
+
 class SimulationError(GapforgeError):
     """A program did something that would hang the chip or corrupt its memory."""
 

@@ -51,6 +51,10 @@ def assemble(kernel: riscv_func.FuncOp) -> list[Line]:
     return [*lines, Line("ret")]
 
 
+def code_bytes(lines: list[Line]) -> int:
+    return 4 * sum(not line.is_label for line in lines)
+
+
 def _lines(block: Block, labels: Iterator[str]) -> list[Line]:
     lines: list[Line] = []
     for op in block.ops:
@@ -75,7 +79,7 @@ def _hardware_loop(op: xpulp.HardwareLoopOp, labels: Iterator[str]) -> list[Line
     # Silicon wants two instructions or more, and a last one that ends no other loop.
     while len(body) < 2 or body[-2].is_label:
         body.append(Line("nop"))
-    end, word = next(labels), op.word(sum(not line.is_label for line in body))
+    end, word = next(labels), op.word(code_bytes(body) // 4)
     setup = Line(f"lp.setup x{op.level}, {xpulp.register_name(op.count)}, {end}", word)
     return [setup, *body[:-1], Line(f"{end}:"), body[-1]]
 

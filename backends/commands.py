@@ -1,10 +1,9 @@
-"""Commands as the runtime reads them, in pages. `runtime/gapforge_runtime.c` has the structs."""
+"""Commands as the runtime reads them. `runtime/gapforge_runtime.c` has the structs."""
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntFlag
-from itertools import accumulate
+from enum import IntEnum, IntFlag
 from math import prod
 
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -23,25 +22,31 @@ class Kind(IntFlag):
     BARRIER = 8
     JUMP = 16
     END = 32
+    REQUEST = 64
+    AWAIT = 128
 
 
-COMMANDS, CONSTANTS, ACTIVATIONS, PORTS = range(4)
-"""The bases of addresses in L2. Each port has its own."""
+class Base(IntEnum):
+    """What an offset starts from. Each port has its own, from `PORTS` on."""
 
-_PAGE_SLOT = GAP8.dma_in_flight - 1
-_TO_L1, _TWO_D = 1 << 16, 1 << 18
-_SYNC, _START = "BBH", "BBH4I"
+    COMMANDS, CONSTANTS, ARENA, FLASH, RAM, PORTS = range(6)
+
+
+PAGE_SLOT = GAP8.dma_in_flight - 1
+TO_L1, _TWO_D = 1 << 16, 1 << 18
+_WRITE, _FROM_FLASH = 1, 2
 
 
 @dataclass(frozen=True)
 class Command:
     kind: Kind
-    words: Sequence[str]
-    """As expressions of C."""
+    words: Sequence[int]
     text: str
     layer: str | None = None
     observed: list[npu.ObserveOp] = field(default_factory=list[npu.ObserveOp])
     """What the command leaves to be seen at the next barrier."""
+    ticket: object = None
+    """What a request and the wait for it have in common."""
 
 
 def offset_of(buffer: SSAValue) -> int:
@@ -50,20 +55,41 @@ def offset_of(buffer: SSAValue) -> int:
     return buffer.owner.offset.value.data
 
 
-def _words(layout: str, *fields: int) -> list[str]:
-    return [
-        f"{word:#x}" for (word,) in struct.iter_unpack("<I", struct.pack(f"<{layout}", *fields))
-    ]
+def size_of(commands: Sequence[Command]) -> int:
+    return 4 * sum(len(command.words) for command in commands)
 
 
-def _sync(kind: Kind, slot: int = 0, target: int = 0) -> Command:
-    return Command(
-        kind, _words(_SYNC, kind, slot, target), str(kind.name).lower().replace("|", ", ")
-    )
+def _words(layout: str, *fields: int) -> Sequence[int]:
+    data = struct.pack(f"<{layout}", *fields)
+    return struct.unpack(f"<{len(data) // 4}I", data)
 
 
-def _start(slot: int, command: int, l1: int, base: int, l2: int, rows: int, text: str) -> Command:
-    return Command(Kind.START, _words(_START, Kind.START, slot, base, command, l1, l2, rows), text)
+def sync(kind: Kind, slot: int = 0, target: int = 0, ticket: object = None) -> Command:
+    text = str(kind.name).lower().replace("|", ", ")
+    return Command(kind, _words("BBH", kind, slot, target), text, ticket=ticket)
+
+
+def start(slot: int, command: int, l1: int, base: int, l2: int, rows: int, text: str) -> Command:
+    words = _words("BBH4I", Kind.START, slot, base, command, l1, l2, rows)
+    return Command(Kind.START, words, text)
+
+
+def request(ticket: object, to_l2: bool, base: int, l3: int, l2: int, size: int) -> Command:
+    """`l2` is in the arena."""
+    require(size <= GAP8.external_max_bytes, "a request for external memory is too large")
+    flags = _WRITE * (not to_l2) | _FROM_FLASH * (base == Base.FLASH)
+    words = _words("BxH3I", Kind.REQUEST, base, l3 | flags, l2, size)
+    text = f"{'fetch' if to_l2 else 'spill'} {size} bytes"
+    return Command(Kind.REQUEST, words, text, ticket=ticket)
+
+
+def _address(buffer: SSAValue, ports: Mapping[SSAValue, int]) -> tuple[int, int]:
+    """A base, and an offset from it."""
+    if buffer in ports:
+        return Base.PORTS + ports[buffer], 0
+    in_l2 = Base.CONSTANTS if isinstance(buffer.owner, npu.ConstantOp) else Base.ARENA
+    external = {npu.Memory.FLASH: Base.FLASH, npu.Memory.RAM: Base.RAM}
+    return external.get(npu.describe_buffer(buffer)[1], in_l2), offset_of(buffer)
 
 
 def _transfer(op: npu.TransferOp, slot: int, ports: Mapping[SSAValue, int]) -> Command:
@@ -72,18 +98,25 @@ def _transfer(op: npu.TransferOp, slot: int, ports: Mapping[SSAValue, int]) -> C
         len(sizes) <= 2 and max(prod(sizes), *strides) <= GAP8.dma_max_bytes,
         "a transfer exceeds the DMA; npu-split-transfers splits it",
     )
-    if op.l2 in ports:
-        base, l2 = PORTS + ports[op.l2], 0
-    else:
-        base = CONSTANTS if isinstance(op.l2.owner, npu.ConstantOp) else ACTIVATIONS
-        l2 = offset_of(op.l2)
-    command = prod(sizes) | _TO_L1 * op.TO_L1 | _TWO_D * (len(sizes) == 2)
+    require(
+        not npu.describe_buffer(op.l2)[1].is_external,
+        "the DMA can't reach external memory; npu-stage leads it through L2",
+    )
+    base, l2 = _address(op.l2, ports)
+    command = prod(sizes) | TO_L1 * op.TO_L1 | _TWO_D * (len(sizes) == 2)
     l1, rows = offset_of(op.l1) + op.l1_offset.value.data, strides[0] << 16 | sizes[-1]
     text = f"{'load' if op.TO_L1 else 'store'} {prod(sizes)} bytes"
-    return _start(slot, command, l1, base, l2 + op.l2_offset.value.data, rows, text)
+    return start(slot, command, l1, base, l2 + op.l2_offset.value.data, rows, text)
 
 
-def _launch(op: npu.LaunchOp, extras: int) -> Command:
+def _external(op: npu.ExternalOp, ports: Mapping[SSAValue, int]) -> Command:
+    (base, l3), (near, l2) = _address(op.l3, ports), _address(op.l2, ports)
+    require(near == Base.ARENA, "external memory is copied to and from the arena only")
+    offsets = l3 + op.l3_offset.value.data, l2 + op.l2_offset.value.data
+    return request(op.transfer, op.TO_L2, base, *offsets, op.size.value.data)
+
+
+def _launch(op: npu.LaunchOp, extras: int, kernels: Mapping[str, int]) -> Command:
     """Items that don't share evenly go round the cores, from where the last `extras` ended."""
     outer, inner = op.counts.get_values()
     share, extra = divmod(outer * inner, GAP8.cores)
@@ -91,33 +124,37 @@ def _launch(op: npu.LaunchOp, extras: int) -> Command:
     rotation = (GAP8.cores - 1 - extras) % GAP8.cores
     fields = [n for buffer, at, *steps in op.addressing for n in (offset_of(buffer) + at, *steps)]
     fields += [0] * (3 * op.MAX_OPERANDS - len(fields))
-    kernel = op.kernel.string_value()
-    words = [
-        *_words("4B2H", Kind.LAUNCH, extra, rotation, 0, share, inner),
-        f"(uint32_t){kernel}",
-        *_words(f"{len(fields)}H", *fields),
-    ]
-    return Command(Kind.LAUNCH, words, f"{outer} x {inner} items", op.layer.string_value())
+    require((name := op.kernel.string_value()) in kernels, f"kernel {op.kernel} is not generated")
+    head = Kind.LAUNCH, extra, rotation, share, inner, kernels[name]
+    words = _words(f"3Bx2HI{len(fields)}H", *head, *fields)
+    return Command(Kind.LAUNCH, words, f"{name}, {outer} x {inner} items", op.layer.string_value())
 
 
-def encode(function: FuncOp, ports: Mapping[SSAValue, int]) -> list[Command]:
+def encode(
+    function: FuncOp, ports: Mapping[SSAValue, int], kernels: Mapping[str, int]
+) -> list[Command]:
+    """`kernels` has the offset of each one's code."""
     commands: list[Command] = []
     slots: dict[SSAValue, int] = {}
     extras = 0
     for op in function.body.ops:
         if isinstance(op, npu.TransferOp):
-            free = set(range(_PAGE_SLOT)) - set(slots.values())
+            free = set(range(PAGE_SLOT)) - set(slots.values())
             require(free, "too many transfers run at once; npu-split-transfers limits them")
             slots[op.transfer] = min(free)
             commands.append(_transfer(op, min(free), ports))
+        elif isinstance(op, npu.ExternalOp):
+            commands.append(_external(op, ports))
+        elif isinstance(op, npu.WaitOp) and isinstance(op.transfer.owner, npu.ExternalOp):
+            commands.append(sync(Kind.AWAIT, ticket=op.transfer))
         elif isinstance(op, npu.WaitOp):
             require(op.transfer in slots, "a transfer is waited for twice")
-            commands.append(_sync(Kind.WAIT, slots.pop(op.transfer)))
+            commands.append(sync(Kind.WAIT, slots.pop(op.transfer)))
         elif isinstance(op, npu.BarrierOp):
-            commands.append(_sync(Kind.BARRIER))
+            commands.append(sync(Kind.BARRIER))
             extras = 0
         elif isinstance(op, npu.LaunchOp):
-            commands.append(_launch(op, extras))
+            commands.append(_launch(op, extras, kernels))
             extras += prod(op.counts.get_values())
         elif isinstance(op, npu.ObserveOp) and commands:
             commands[-1].observed.append(op)
@@ -131,38 +168,3 @@ def encode(function: FuncOp, ports: Mapping[SSAValue, int]) -> list[Command]:
     if commands and commands[-1].kind is Kind.BARRIER:
         commands.pop()
     return commands
-
-
-def size_of(commands: Sequence[Command]) -> int:
-    return 4 * sum(len(command.words) for command in commands)
-
-
-def _cut(commands: Sequence[Command]) -> Iterator[list[Command]]:
-    """Each page ends in a barrier. Where it can, that is one that the commands had anyway."""
-    room = npu.PAGE_BYTES - struct.calcsize(_START + _SYNC)
-    page: list[Command] = []
-    for command in commands:
-        if size_of([*page, command]) > room:
-            late = [
-                i
-                for i, c in enumerate(page)
-                if c.kind is Kind.BARRIER and size_of(page[i:]) < room / 2
-            ]
-            yield page[: late[-1]] if late else page
-            page = page[late[-1] + 1 :] if late else []
-        page.append(command)
-    yield page
-
-
-def paginate(commands: Sequence[Command]) -> list[list[Command]]:
-    """Every page but the last starts to fetch the next, and ends by jumping there."""
-    pages = list(_cut(commands))
-    pages[-1].append(_sync(Kind.BARRIER | Kind.END))
-    places = [npu.PAGE_BYTES * (index % 2) for index in range(1, len(pages))]
-    for page, place in zip(pages, places, strict=False):
-        page.append(_sync(Kind.WAIT | Kind.BARRIER | Kind.JUMP, _PAGE_SLOT, place))
-    fetch = struct.calcsize(_START)
-    sizes = [size_of(page) + fetch * (page is not pages[-1]) for page in pages]
-    for page, place, source, size in zip(pages, places, accumulate(sizes), sizes[1:], strict=False):
-        page.insert(0, _start(_PAGE_SLOT, size | _TO_L1, place, COMMANDS, source, 0, "next page"))
-    return pages

@@ -1,10 +1,11 @@
 """The C sources of a lowered module."""
 
 import re
+import struct
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
-from itertools import accumulate
+from math import inf
 from typing import IO
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -20,8 +21,9 @@ from ..dialects import npu
 from ..dialects.attributes import require
 from ..dialects.edges import chip_input, chip_output, chip_ports
 from ..dialects.network import blame, main_function, returned
-from .assembly import Line, assemble
-from .commands import encode, offset_of, paginate, size_of
+from .assembly import Line, assemble, code_bytes
+from .commands import encode, offset_of, size_of
+from .pages import LEAST_BYTES, Chapters, paginate
 
 _TEMPLATES = Environment(
     loader=PackageLoader("gapforge.backends"),
@@ -36,36 +38,62 @@ _TEMPLATES.filters["comment"] = lambda text: re.sub(
 
 
 class Sources:
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, l2: float = inf):
+        """The commands go to flash if they don't fit in what the network leaves of `l2` bytes."""
         function = self._function = main_function(module)
         self.inputs, self.outputs = chip_ports(function)
-        sizes = [port.size + -port.size % 4 for port in (*self.inputs, *self.outputs)]
-        self.port_offsets = [0, *accumulate(sizes)]
-        """Where each port starts in the stand-alone program's buffer, and where that ends."""
-        with blame(f"function @{function.sym_name.data}"):
-            self._ports = self._port_buffers()
-            self.pages = paginate(encode(function, self._ports))
-            self.l1 = max(self._top(npu.Memory.L1), npu.RESERVED_L1)
-            self._activations = self._top(npu.Memory.L2)
-            self._constants = self._constant_bytes()
-        self.kernels: dict[str, list[Line]] = {}
+        self.kernels, self._kernel_offsets = dict[str, list[Line]](), dict[str, int]()
+        self.code_bytes = 0
         for op in module.ops:
             if isinstance(op, riscv_func.FuncOp):
-                with blame(f"kernel @{op.sym_name.data}"):
-                    require(
-                        re.fullmatch(r"[A-Za-z_]\w*", op.sym_name.data, re.ASCII),
-                        "C needs another name",
-                    )
-                    self.kernels[op.sym_name.data] = assemble(op)
-        for op in function.body.ops:
-            if isinstance(op, npu.LaunchOp):
-                with blame(f"kernel {op.kernel}"):
-                    require(op.kernel.string_value() in self.kernels, "it has not been generated")
+                self._add_kernel(op)
+
+        with blame(f"function @{function.sym_name.data}"):
+            self._ports = self._port_buffers()
+            self._lay_out_ports()
+            self.l1 = max(self._top(npu.Memory.L1), npu.RESERVED_L1)
+            self.l2_arena, self.ram_arena = self._top(npu.Memory.L2), self._top(npu.Memory.RAM)
+            self._constants = self._constant_bytes(npu.Memory.L2)
+            self.flash = self._constant_bytes(npu.Memory.FLASH)
+            """The content of flash.bin."""
+            self._lay_out_commands(l2 - self.code_bytes - self._data_bytes)
 
     @property
-    def data_bytes(self) -> int:
-        """Of L2, without code and commands."""
-        return len(self._constants) + self._activations + self.port_offsets[-1]
+    def l2(self) -> int:
+        """Without the runtime."""
+        return self.code_bytes + self._data_bytes + size_of(self._commands)
+
+    @property
+    def _data_bytes(self) -> int:
+        return len(self._constants) + self.l2_arena + self.port_bytes[False]
+
+    def _add_kernel(self, op: riscv_func.FuncOp) -> None:
+        with blame(f"kernel @{(name := op.sym_name.data)}"):
+            require(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII), "C needs another name")
+            self.kernels[name], self._kernel_offsets[name] = assemble(op), self.code_bytes
+        self.code_bytes += code_bytes(self.kernels[name])
+
+    def _lay_out_ports(self) -> None:
+        ports = [*self.inputs, *self.outputs]
+        external = {i for x, i in self._ports.items() if npu.describe_buffer(x)[1].is_external}
+        self.in_ram = [index in external for index in range(len(ports))]
+        self.port_offsets, self.port_bytes = list[int](), {False: 0, True: 0}
+        """In the stand-alone program's buffer in L2, or in the one in HyperRAM."""
+        for port, in_ram in zip(ports, self.in_ram, strict=True):
+            self.port_offsets.append(self.port_bytes[in_ram])
+            self.port_bytes[in_ram] += port.size + -port.size % 4
+
+    def _lay_out_commands(self, room: float) -> None:
+        commands = encode(self._function, self._ports, self._kernel_offsets)
+        self.pages = paginate(commands)
+        self._commands = [command for page in self.pages for command in page]
+        """Those in L2."""
+        if size_of(self._commands) > max(room, LEAST_BYTES):
+            chapters = Chapters.within(int(room), len(self.flash), self.l2_arena)
+            self._commands, *later = self.pages = paginate(commands, chapters)
+            words = [word for page in later for command in page for word in command.words]
+            self.flash += struct.pack(f"<{len(words)}I", *words)
+            self.l2_arena += 2 * chapters.size
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -78,9 +106,14 @@ class Sources:
             "inputs": len(self.inputs),
             "port_offsets": self.port_offsets,
             "l1": self.l1,
-            "l2_arena": self._activations,
+            "port_bytes": self.port_bytes,
+            "in_ram": self.in_ram,
+            "l2_arena": self.l2_arena,
+            "ram_arena": self.ram_arena,
+            "flash_bytes": len(self.flash),
+            "kernel_offsets": self._kernel_offsets,
             "kernels": self.kernels,
-            "commands": [command for page in self.pages for command in page],
+            "commands": self._commands,
             "first_page": size_of(self.pages[0]),
             "constants": [escaped[start : start + 96] for start in range(0, len(escaped), 96)],
         }
@@ -109,16 +142,16 @@ class Sources:
             if isinstance(op, npu.AllocOp) and op.output not in self._ports:
                 size, actual = npu.describe_buffer(op.output)
                 ends += [offset_of(op.output) + size] * (actual is memory)
-        return max(ends)
+        return max(ends) + -max(ends) % 4
 
-    def _constant_bytes(self) -> bytes:
+    def _constant_bytes(self, memory: npu.Memory) -> bytes:
         data = bytearray()
         for op in self._function.body.ops:
-            if isinstance(op, npu.ConstantOp):
+            if isinstance(op, npu.ConstantOp) and npu.describe_buffer(op.output)[1] is memory:
                 offset = offset_of(op.output)
                 require(offset >= len(data), "constants must follow each other")
                 data += bytes(offset - len(data)) + op.value.data.data
-        return bytes(data)
+        return bytes(data + bytes(-len(data) % 4))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """An executable as it lies in L2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 
 from elftools.elf.constants import SH_FLAGS
@@ -20,6 +20,8 @@ class Executable:
     segments: tuple[tuple[int, slice], ...]
     """Each address to load, with its part of the file."""
     symbols: dict[str, int]
+    flash: bytes = b""
+    """What it expects at the start of the flash."""
 
     @staticmethod
     def read(file: bytes) -> "Executable":
@@ -53,7 +55,7 @@ class Executable:
         offset = part.start + address - start
         assert offset + len(data) <= part.stop, "only initialised data is in the file"
         file = self.file[:offset] + data + self.file[offset + len(data) :]
-        return Executable(file, self.entry, self.code, self.end, self.segments, self.symbols)
+        return replace(self, file=file)
 
     def locate(self, address: int) -> str:
         """An address of code, with the symbol before it."""

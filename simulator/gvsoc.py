@@ -49,19 +49,21 @@ def run_on_gvsoc(executable: Executable, timeout: float) -> str:
 
         Path(folder, "model.elf").write_bytes(executable.file)
         Path(folder, "l2.bin").write_bytes(executable.image(GAP8.l2_base))
+        Path(folder, "flash.bin").write_bytes(executable.flash)
         in_sdk(
             *(sys.executable, sdk / "utils" / "gapy" / "gapy"),
             *(f"--target={_BOARD}", "--platform=gvsoc", f"--work-dir={folder}"),
             "--config-opt=runner/boot/mode=jtag",
             *("run", "--image", "--exec-prepare", "--binary=model.elf"),
         )
-        _load_directly(Path(folder, "gvsoc_config.json"), "l2.bin")
+        _load_directly(Path(folder, "gvsoc_config.json"))
         return in_sdk("gvsoc_launcher", "--config=gvsoc_config.json")
 
 
-def _load_directly(path: Path, image: str) -> None:
-    """Has the chip start with the image in L2, in place of a boot from flash."""
+def _load_directly(path: Path) -> None:
+    """Has the chip start with l2.bin and flash.bin in place, and without a boot from flash."""
     configuration = json.loads(path.read_text("utf-8"))
-    soc = configuration["target"]["system_tree"]["board"]["chip"]["soc"]
-    soc["l2"]["stim_file"], soc["fc"]["boot_addr"] = image, hex(GAP8.l2_base)
+    board = configuration["target"]["system_tree"]["board"]
+    soc, board["flash"]["content"]["image"] = board["chip"]["soc"], "flash.bin"
+    soc["l2"]["stim_file"], soc["fc"]["boot_addr"] = "l2.bin", hex(GAP8.l2_base)
     path.write_text(json.dumps(configuration), "utf-8")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..chip import GAP8, Chip
 from ..errors import SimulationError
-from . import cores
+from . import cores, hyperbus
 from .counters import Counters
 from .decoder import decode
 from .dma import Dma
@@ -22,6 +22,7 @@ _DMA_QUEUE, _DMA_STATUS = 0x0020_4400, 0x0020_4404
 _FETCH_ENABLE, _BOOT_ADDRESS = 0x1020_0008, 0x1020_0040
 _TIMER_CONTROL, _TIMER = 0x1020_0400, 0x1020_0408
 _CONTROLLER_SIGNAL, _CONTROLLER_SLEEP = 0x1B20_0E00, 0x1B20_403C
+_CONTROLLER_MASK, _SOC_EVENTS = 0x1B20_4000, 0x1B20_0F00
 _EXIT = 0x1A10_40A0
 _CONSOLE = range(0x1A11_0000, 0x1A11_2000)
 _WITHOUT_EFFECT = {
@@ -30,11 +31,13 @@ _WITHOUT_EFFECT = {
     0x1B20_1400,
     0x1A10_400C,  # the cluster's isolation and power
     0x1A10_4070,
-    0x1B20_4000,  # the controller's event mask
+    0x1A10_6008,  # which of the SoC's events reach the controller
 }
-_DMA_EVENT, _BARRIER_EVENT = 1 << 8, 1 << 16
+_SIGNAL_EVENT, _DMA_EVENT, _BARRIER_EVENT, _SOC_EVENT = 1, 1 << 8, 1 << 16, 1 << 27
 _CONTROLLER_HART = 0x400
 _WAKE_CYCLES = 7
+_PERIPHERAL_CYCLES = 8
+"""What an access to a register of the SoC takes more."""
 _SLICE = 1 << 22
 """The cycles between two looks at Ctrl-C."""
 
@@ -68,9 +71,10 @@ class Machine:
         executable: Executable,
         chip: Chip = GAP8,
         on_barrier: Callable[["Machine"], None] | None = None,
+        seed: int = 0,
     ):
         self.executable, self.chip, self.on_barrier = executable, chip, on_barrier
-        self.memory = Memory(chip)
+        self.memory = Memory(chip, seed)
         self.counters = Counters(executable)
         self.console = bytearray()
         self.status: int | None = None
@@ -85,11 +89,14 @@ class Machine:
         self._cores["ready"][:-1] = NEVER
         self._cores["pc"][-1] = executable.entry
         self._dma = Dma(chip, self.memory, self._system)
+        self._hyperbus = hyperbus.HyperBus(chip, self.memory, self._system, executable.flash)
         self._events = _Events()
         self._timer_start: int | None = None
 
-        image, code = executable.image(chip.l2_base), executable.code
-        self.memory.view(chip.l2_base, [len(image)], [1])[:] = image
+        code = executable.code
+        for address, part in executable.segments:
+            if data := executable.file[part]:
+                self.memory.view(address, [len(data)], [1])[:] = np.frombuffer(data, np.uint8)
         self.memory.guard(code.start, [len(code)], [1])[:] = NO_WRITE
         self._system["code_start"], self._system["code_end"] = code.start, code.stop
         self._code = decode(self.memory.view(code.start, [len(code)], [1]).tobytes())
@@ -146,6 +153,8 @@ class Machine:
             return self._dma.status()
         if address == _TIMER:
             return self.timer
+        if address == _SOC_EVENTS:
+            return -(2**31) * self._hyperbus.take_event()
         raise SimulationError(f"wild read of {address:#010x}")
 
     def _write(self, core: int, address: int, value: int) -> None:
@@ -153,7 +162,10 @@ class Machine:
             self._dma.push(value)
         elif address == _DMA_STATUS:
             self._dma.free(value)
-        elif address == _EVENT_MASK:
+        elif address in hyperbus.REGISTERS:
+            self._hyperbus.write(address, value)
+            self._cores["ready"][core] += _PERIPHERAL_CYCLES
+        elif address in (_EVENT_MASK, _CONTROLLER_MASK):
             self._events.masks[core] = value
         elif address == _BARRIER_MEMBERS:
             self._events.members = value
@@ -164,8 +176,12 @@ class Machine:
         elif address == _FETCH_ENABLE:
             self._wake(value)
         elif address == _CONTROLLER_SIGNAL:
-            self._events.signalled = True
+            self._cores["ready"][core] = (
+                max(self.now, self._system["bus_free"]) + _PERIPHERAL_CYCLES
+            )
             self._wake(self._events.controller_sleeps << self.chip.cores)
+            self._events.signalled = not self._events.controller_sleeps
+            self._events.controller_sleeps = False
         elif address in _CONSOLE:
             self.console.append(value & 0xFF)
         elif address == _EXIT:
@@ -192,8 +208,11 @@ class Machine:
                 self._dma.events = [time for time in self._dma.events if time > raised]
                 self._cores["ready"][core] = raised + _WAKE_CYCLES
         elif address == _CONTROLLER_SLEEP:
-            events.controller_sleeps = True
-            self._wake(events.signalled << core)
+            if mask == _SOC_EVENT and self._hyperbus.end is not None:
+                self._cores["ready"][core] = max(self._hyperbus.end, self.now) + _WAKE_CYCLES
+            elif mask == _SIGNAL_EVENT:
+                self._wake(events.signalled << core)
+                events.controller_sleeps, events.signalled = not events.signalled, False
         else:
             raise SimulationError(f"wild read of {address:#010x}")
 

@@ -15,6 +15,7 @@ from ..dialects.network import input_ports, main_function
 from ..frontends.graph import ImportOptions
 from ..passes.quantization import quantize
 from ..passes.quantization.preprocessing import take_pixels
+from .fitting import Budget
 from .models import (
     apply_passes,
     canonicalize,
@@ -84,11 +85,13 @@ def compile(
     calibrate: Inputs | str | PathLike[str] | None = None,
     l1: int = GAP8.default_l1,
     l2: int = GAP8.default_l2,
+    spill: bool = True,
     passes: str | Sequence[ModulePass] = (),
 ) -> Program:
     """
     Compiles a file or a module of any stage, within budgets in bytes. A float model needs samples
     to `calibrate` on: arrays, a file or a folder of images. `passes` run after `canonicalize`; as
-    text they are spelled as for `xdsl-opt -p`. A given module stays as it is.
+    text they are spelled as for `xdsl-opt -p`. Without `spill`, nothing goes to HyperRAM. A given
+    module stays as it is.
     """
-    return Program(quantized(prepare(model, passes), calibrate), l1, l2)
+    return Program(quantized(prepare(model, passes), calibrate), Budget(l1, l2, spill))

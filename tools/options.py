@@ -56,8 +56,12 @@ L2 = Annotated[
         description="Bounds code, weights and tensors in L2.",
     ),
 ]
-
-
+Spill = Annotated[
+    bool,
+    typer.Option(
+        "--spill/--no-spill", description="Whether tensors that don't fit L2 may go to HyperRAM."
+    ),
+]
 Calibrate = Annotated[
     Path | None,
     typer.Option(
@@ -86,6 +90,7 @@ class ModelOptions:
     passes: Passes = ""
     l1: L1 = GAP8.default_l1
     l2: L2 = GAP8.default_l2
+    spill: Spill = True
 
     def load(self) -> "ModuleOp":
         from .api import load
@@ -102,7 +107,14 @@ class ModelOptions:
     def compile(self, module: "ModuleOp") -> "Program":
         from .api import compile
 
-        return compile(module, calibrate=self.calibrate, l1=self.l1, l2=self.l2, passes=self.passes)
+        return compile(
+            module,
+            calibrate=self.calibrate,
+            l1=self.l1,
+            l2=self.l2,
+            spill=self.spill,
+            passes=self.passes,
+        )
 
 
 def _shape(text: str) -> tuple[str, list[int]]:

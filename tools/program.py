@@ -10,19 +10,18 @@ from typing import Literal
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from ..backends.sources import Sources
-from ..backends.toolchain import link, write_files
+from ..backends.toolchain import write_files
 from ..chip import GAP8
-from ..dialects import npu, tf
+from ..dialects import tf
 from ..dialects.attributes import Array
-from ..dialects.edges import chip_input, chip_ports
+from ..dialects.edges import chip_input
 from ..dialects.network import input_ports, main_function, output_ports, returned
 from ..errors import GapforgeError, SimulationError
 from ..interpreter import evaluate_op
-from ..passes.pipeline import lowering_passes
 from ..simulator.elf import Executable
 from ..simulator.gvsoc import run_on_gvsoc
-from .models import apply_passes, diagnosed
+from .fitting import Budget, fit
+from .models import diagnosed
 from .profile import Profile
 from .reference import run_reference
 from .results import Memory, Result, join_results
@@ -32,27 +31,21 @@ from .samples import Inputs, split_samples
 class Program:
     """`gapforge.compile` makes one."""
 
-    def __init__(self, source: ModuleOp, l1: int, l2: int):
-        if not 0 < l1 <= GAP8.max_l1 or not 0 < l2 <= GAP8.l2_size:
-            raise GapforgeError(f"the chip has {GAP8.max_l1} bytes of L1 and {GAP8.l2_size} of L2")
+    def __init__(self, source: ModuleOp, budget: Budget):
         self.source = source
         """The quantised module that it was made from."""
-        self.module = source.clone()
+        self.module, self._sources, self._executable = fit(source, budget)
         """The lowered module."""
-        convert, *later = lowering_passes(l1)
-        apply_passes(self.module, [convert])
-        _require_l2(_least_l2(self.module), l2, "at least ")
-        apply_passes(self.module, later)
-
-        self._sources = Sources(self.module)
         self._function = function = main_function(self.module)
         self.inputs, self.outputs = input_ports(function), output_ports(function)
         self.chip_inputs, self.chip_outputs = self._sources.inputs, self._sources.outputs
-        """The same as they lie in L2, where none is float."""
-        _require_l2(self._sources.data_bytes, l2, "at least ")
-        self._executable = Executable.read(link(self._sources.files))
-        self.memory = Memory(self._sources.l1, self._executable.end - GAP8.l2_base)
-        _require_l2(self.memory.l2, l2)
+        """The same as they lie in L2 or HyperRAM, where none is float."""
+        ports = zip((*self.inputs, *self.outputs), self._sources.in_ram, strict=True)
+        self.ports_in_ram = [port.name for port, in_ram in ports if in_ram]
+        self.ram_bytes = self._sources.ram_arena + self._sources.port_bytes[True]
+        self.flash_bytes = len(self._sources.flash)
+        l2 = self._executable.end - GAP8.l2_base
+        self.memory = Memory(self._sources.l1, l2, self.ram_bytes + self.flash_bytes)
         self._profile = Profile(self.module, source, self._sources.pages)
         self.layers = self._profile.layers
 
@@ -63,6 +56,8 @@ class Program:
             Path(folder).mkdir(parents=True, exist_ok=True)
             write_files(self._sources.files, Path(folder))
             Path(folder, "model.elf").write_bytes(executable.file)
+            if executable.flash:
+                Path(folder, "flash.bin").write_bytes(executable.flash)
 
     def run(
         self, inputs: Inputs | None = None, on: Literal["sim", "gvsoc", "reference"] = "sim"
@@ -88,7 +83,11 @@ class Program:
                         f"input {self.inputs[index].name!r} has NaN, which no integer stands for"
                     )
                 values = evaluate_op(edge, [values])
-            executable = executable.patched(self._address(index), values.tobytes())
+            if self._sources.in_ram[index]:
+                data = values.tobytes() + bytes(-values.nbytes % 4)
+                executable = replace(executable, flash=executable.flash + data)
+            else:
+                executable = executable.patched(self._address(index), values.tobytes())
         return executable
 
     def _simulate(self, executable: Executable) -> Result:
@@ -98,9 +97,11 @@ class Program:
         watch = self._profile.watch()
         machine = Machine(executable, on_barrier=watch.at_barrier)
         printed = machine.run()
-        ports = enumerate(self.chip_outputs, len(self.inputs))
         data = b"".join(
-            machine.memory.view(self._address(i), [p.size], [1]).tobytes() for i, p in ports
+            machine.memory.ram[self._sources.port_offsets[index] :][: port.size].tobytes()
+            if self._sources.in_ram[index]
+            else machine.memory.view(self._address(index), [port.size], [1]).tobytes()
+            for index, port in enumerate(self.chip_outputs, len(self.inputs))
         )
         result = self._result(printed, data)
         return replace(result, layers=watch.layers(result.cycles or 0))
@@ -125,17 +126,3 @@ class Program:
             if isinstance(value.owner, tf.DequantizeOp):
                 outputs[port.name] = evaluate_op(value.owner, [outputs[port.name]])
         return Result(outputs, self.layers, int(found[1]), self.memory)
-
-
-def _require_l2(needed: int, budget: int, qualifier: str = "") -> None:
-    if needed > budget:
-        raise GapforgeError(
-            f"the model needs {qualifier}{needed} bytes of L2, but the budget is {budget}"
-        )
-
-
-def _least_l2(module: ModuleOp) -> int:
-    """Known before any search, so that a model far too large is refused at once."""
-    function = main_function(module)
-    constants = sum(len(op.value) for op in function.body.ops if isinstance(op, npu.ConstantOp))
-    return constants + sum(port.size for ports in chip_ports(function) for port in ports)

@@ -26,6 +26,8 @@
 #define GF_DMA_2D (1u << 18)
 #define GF_DMA_EVENT (1u << 19)
 
+#define GF_CONTROLLER_SIGNAL 0x1B200E00
+
 GF_INLINE uint32_t gf_core(void) {
   uint32_t id;
   __asm__("csrr %0, 0xF14" : "=r"(id));
@@ -62,6 +64,36 @@ GF_INLINE void gf_dma_wait(uint32_t id) {
   while (GF_REGISTER(GF_DMA_STATUS) & 1u << id) gf_sleep(GF_EVENT_SLEEP);
   GF_REGISTER(GF_EVENT_MASK) = GF_EVENT_BARRIER;
   GF_REGISTER(GF_DMA_STATUS) = 1u << id;
+}
+
+/* Requests for external memory, which core 0 posts and the controller serves in order. It lies in
+   L1, so that a look at it waits behind no transfer. */
+#define GF_REQUESTS 16
+#define GF_EXTERNAL_WRITE 1u
+#define GF_EXTERNAL_FLASH 2u
+struct gf_queue {
+  volatile uint32_t posted, served;
+  struct {
+    volatile uint32_t external; /* the address, with GF_EXTERNAL_WRITE or GF_EXTERNAL_FLASH */
+    volatile uint32_t l2;       /* size << 17 | the address's low 19 bits */
+  } requests[GF_REQUESTS];
+};
+
+/* Addresses and the size are whole words, and the size is below 32 KiB. At most GF_REQUESTS are
+   posted and not yet waited for. */
+GF_INLINE void gf_external_start(struct gf_queue *queue, uint32_t external, uint32_t l2,
+                                 uint32_t size) {
+  const uint32_t posted = queue->posted;
+  queue->requests[posted % GF_REQUESTS].external = external;
+  queue->requests[posted % GF_REQUESTS].l2 = size << 17 | (l2 & 0x7FFFF);
+  queue->posted = posted + 1;
+  GF_REGISTER(GF_CONTROLLER_SIGNAL) = 1;
+}
+
+/* Until the first `count` requests are served, modulo 2**16. */
+static __attribute__((noinline, unused)) void gf_external_wait(struct gf_queue *queue,
+                                                               uint32_t count) {
+  while ((queue->served - count) & 0x8000) {}
 }
 
 #endif

@@ -35,7 +35,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ..attributes import Ints, Shape, integer, ints, require
-from .structure import Memory, MemoryAttr
+from .structure import Memory, MemoryAttr, ResultOp
 
 PAGE_BYTES = 384
 RESERVED_L1 = 2 * PAGE_BYTES
@@ -86,6 +86,18 @@ class AllocOp(IRDLOperation):
 
     def __init__(self, size: int, memory: Memory):
         super().__init__(result_types=[buffer_type(size, memory)])
+
+    @property
+    def is_result(self) -> bool:
+        """Then it is the caller's, and lies in no arena."""
+        return any(isinstance(use.operation, ResultOp) for use in self.output.uses)
+
+    def span(self, memory: Memory) -> range | None:
+        """Its whole words in the arena of a memory, if it is placed there."""
+        size, own = describe_buffer(self.output)
+        if own is not memory or self.offset is None:
+            return None
+        return range(self.offset.value.data, self.offset.value.data + size + -size % 4)
 
     def verify_(self) -> None:
         describe_buffer(self.output)
@@ -140,6 +152,13 @@ class TransferOp(IRDLOperation, ABC):
             properties={**offsets, "sizes": ints(sizes), "strides": ints(strides)},
         )
 
+    @property
+    def hull(self) -> range:
+        """From the box's first byte in its buffer to its last."""
+        axes = zip(self.sizes.get_values(), self.strides.get_values(), strict=True)
+        start = self.l2_offset.value.data
+        return range(start, start + sum((size - 1) * stride for size, stride in axes) + 1)
+
     def verify_(self) -> None:
         sizes, strides = self.sizes.get_values(), self.strides.get_values()
         require(strides[-1:] == (1,), "the last stride must be 1")
@@ -192,7 +211,9 @@ class ExternalOp(IRDLOperation, ABC):
         near, far, size = (a.value.data for a in (self.l2_offset, self.l3_offset, self.size))
         require((near | far | size) % 4 == 0, "the offsets and the size must be whole words")
         _require_within(self.l2, [Memory.L2], near, (size,), (1,))
-        _require_within(self.l3, [Memory.RAM, Memory.FLASH][: 1 + self.TO_L2], far, (size,), (1,))
+        # An external buffer owns the rest of its last word.
+        memories = [Memory.RAM, Memory.FLASH][: 1 + self.TO_L2]
+        _require_within(self.l3, memories, far, (size - 3,), (1,))
 
 
 @irdl_op_definition
@@ -257,10 +278,12 @@ class LaunchOp(IRDLOperation):
     outer_steps = prop_def(Ints)
     inner_steps = prop_def(Ints)
     layer = prop_def(SymbolRefAttr)
+    cycles = opt_prop_def(IntegerAttr[I64])
+    """An estimate, with a warm cache."""
 
     assembly_format = (
         "$kernel `(` $buffers `)` `at` $offsets `counts` $counts `steps` $outer_steps `,`"
-        " $inner_steps `in` $layer attr-dict `:` type($buffers)"
+        " $inner_steps `in` $layer (`cycles` $cycles^)? attr-dict `:` type($buffers)"
     )
 
     @property

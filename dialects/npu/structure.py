@@ -52,10 +52,13 @@ class LayerOp(IRDLOperation):
     macs = prop_def(IntegerAttr[I64])
     dtype = prop_def(StringAttr, default_value=StringAttr("int8"))
     """Of its result, as NumPy names it. On the chip, uint8 is stored 128 lower."""
+    cycles = opt_prop_def(IntegerAttr[I64])
+    """The cycle model's estimate."""
 
     traits = traits_def(SymbolOpInterface())
     assembly_format = (
-        "$sym_name $node `is` $kind `shape` $shape `macs` $macs (`of` $dtype^)? attr-dict"
+        "$sym_name $node `is` $kind `shape` $shape `macs` $macs (`of` $dtype^)?"
+        " (`cycles` $cycles^)? attr-dict"
     )
 
     def __init__(self, symbol: str, node: str, kind: str, shape: Shape, macs: int, dtype: str):
@@ -97,9 +100,13 @@ class CastOp(IRDLOperation, ABC):
 
 @irdl_op_definition
 class PortOp(CastOp):
-    """The bytes of an argument of the network."""
+    """The bytes of an argument of the network. As a tensor they are in L2, or else `in_ram`."""
 
     name = "npu.port"
+
+    in_ram = opt_prop_def(UnitAttr)
+
+    assembly_format = "$input (`in_ram` $in_ram^)?" + TYPES
 
 
 @irdl_op_definition
@@ -160,7 +167,7 @@ def is_whole(value: SSAValue) -> bool:
 
 @irdl_op_definition
 class ConstantOp(IRDLOperation):
-    """Bytes in L2: a tensor, or a buffer at an `offset` among the constants."""
+    """Bytes: a tensor, or a buffer at an `offset` among the constants in L2 or in flash."""
 
     name = "npu.constant"
 
@@ -219,6 +226,11 @@ class GroupOp(IRDLOperation):
     Tiles go in row-major order, or with `channels_outer` the last axis changes slowest. With
     `double_buffer` transfers overlap the tile before. With `prefetch` the first tile's constants
     arrive during the group before.
+
+    With a `stripe` it runs so many rows at a time, along the first axis of more than one element.
+    Groups that are `on_demand` form a band with the next one that isn't, and make their rows only
+    when another needs them. Of a result that stays within the band, L2 holds each row only until
+    its last use.
     """
 
     name = "npu.group"
@@ -228,12 +240,17 @@ class GroupOp(IRDLOperation):
     channels_outer = opt_prop_def(UnitAttr)
     double_buffer = opt_prop_def(UnitAttr)
     prefetch = opt_prop_def(UnitAttr)
+    stripe = opt_prop_def(IntegerAttr[I64])
+    on_demand = opt_prop_def(UnitAttr)
+    cycles = opt_prop_def(IntegerAttr[I64])
+    """The estimate by which it was chosen."""
     body = region_def("single_block")
     output = result_def(TensorType)
 
     assembly_format = (
         "`tile` $tile `home` $home (`channels_outer` $channels_outer^)?"
         " (`double_buffer` $double_buffer^)? (`prefetch` $prefetch^)?"
+        " (`stripe` $stripe^)? (`on_demand` $on_demand^)? (`cycles` $cycles^)?"
         " attr-dict `:` type($output) $body"
     )
 
@@ -260,6 +277,8 @@ class GroupOp(IRDLOperation):
             and last.value.type == self.output.type,
             "a group is computing ops, and yields the result of the last",
         )
+        require(self.home.data is not Memory.FLASH, "flash holds only constants")
+        require(self.stripe is None or self.stripe.value.data > 0, "a stripe needs a row")
         tile, shape = self.tile.get_values(), shape_of(self.output)
         require(len(tile) == len(shape) and min(tile) > 0, "the tile needs a size for each axis")
         require(

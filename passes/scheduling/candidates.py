@@ -1,5 +1,6 @@
 """The ways to tile one group, with their memory and their estimated cycles."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -9,19 +10,21 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...chip import GAP8
+from ...dialects import npu
 from ...dialects.attributes import Array, Shape, shape_of
-from ...dialects.npu.regions import Box, ceil_div, whole
+from ...dialects.npu.regions import Box, ceil_div, dense_strides, sizes
+from ..kernels.kernel import Kernel
 from ..layers.launches import total_cycles
-from .storage import l1_bytes
-from .tiles import Tiles, is_constant
+from . import costs
+from .placement import l1_bytes
+from .tiles import Tiles, is_constant, row_axis, with_rows
 
-_STAGE_CYCLES = 60
-"""A barrier, and the commands around it."""
-_TILE_CYCLES = 300
-"""A first guess at what one more tile costs in launches and idle cores."""
-_TRANSFER_CYCLES = 60
-_TRAFFIC_CYCLES = 1 / 16
-"""For each byte moved, even in the shadow of a kernel: it holds up banks and cache misses."""
+_TILE_CYCLES = 350
+"""A first guess at what one more tile costs each op, in launches and idle cores."""
+_TRAFFIC_CYCLES = 1 / 32
+"""For each byte moved, even in the shadow of a kernel: it holds up banks."""
+_BACKLOG = GAP8.dma_bytes_per_cycle / GAP8.bus_bytes_per_cycle
+"""Cold code after a load waits for the bus, which stays booked so many times as long."""
 _DIVISIONS = (*range(1, 9), 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256, 512, 1024)
 
 
@@ -48,7 +51,8 @@ def _tile_sizes(size: int, granule: int) -> list[int]:
     return sorted({min(count * granule, size) for count in counts}, reverse=True)
 
 
-def _tile_shapes(shape: Shape, granule: int) -> list[Shape]:
+@cache
+def _tile_shapes(shape: Shape, granule: int) -> Array:
     """One leading axis is cut, and those before it go one by one. The last axis is cut freely."""
     *leading, channels = shape
     fronts = {tuple(leading)} | {
@@ -56,133 +60,168 @@ def _tile_shapes(shape: Shape, granule: int) -> list[Shape]:
         for axis in range(len(leading))
         for size in _tile_sizes(leading[axis], 1)
     }
-    return [
-        (*f, size) for f in sorted(fronts, reverse=True) for size in _tile_sizes(channels, granule)
-    ]
+    lasts = _tile_sizes(channels, granule)
+    return np.array([(*front, size) for front in sorted(fronts, reverse=True) for size in lasts])
 
 
-def _transfer_cycles(extents: Array, shape: Shape, is_store: bool) -> Array:
+def _transfer_cycles(extents: Array, shape: Shape, is_load: bool) -> Array:
     """Of a box of each of these extents."""
     cut = (extents < shape) | (np.arange(len(shape)) == 0)
     innermost = len(shape) - 1 - np.argmax(cut[:, ::-1], axis=1)
     row = np.where(np.arange(len(shape)) >= innermost[:, None], extents, 1).prod(axis=1)
-    size = extents.prod(axis=1)
     # A transfer has one stride, so a box that is cut along two inner axes takes several.
     pieces = np.where(cut[:, 1:].sum(axis=1) > 1, extents[:, :-2].prod(axis=1), 1)
-    beats = np.ceil(row / GAP8.dma_bytes_per_cycle) + is_store
-    return pieces * _TRANSFER_CYCLES + size / row * beats
+    rows = extents.prod(axis=1) / row
+    return pieces * (costs.TRANSFER + costs.WAIT) + rows * costs.row(row, is_load)
 
 
 class Candidates:
-    """Arrays have an element for each tile shape, order and buffering."""
+    """Arrays have an element for each tile shape, order and buffering. Cycles are of one stripe."""
 
-    def __init__(self, tiles: Tiles):
-        self.tiles = tiles
-        shapes = np.array(_tile_shapes(tiles.shape, tiles.ops[-1].granule))
-        self.shapes = np.tile(shapes, (4, 1))
-        self.double = np.repeat([False, False, True, True], len(shapes))
-        self.outer = np.repeat([False, True, False, True], len(shapes))
-        self.counts = -(-np.array(tiles.shape) // self.shapes)
+    def __init__(self, tiles: Tiles, stripe: int | None = None, far: Collection[SSAValue] = ()):
+        """Each transfer of a `far` tensor goes over the HyperBus."""
+        self.tiles, self.far = tiles, far
+        rows = tiles.shape[row_axis(tiles.shape)]
+        stripe = min(stripe or rows, rows)
+        self.stripes = rows / stripe
+        self.box = with_rows(tiles.shape, range((rows - stripe) // 2, (rows + stripe) // 2))
+
+        shapes = _tile_shapes(sizes(self.box), tiles.granule)
+        counts = -(-np.array(sizes(self.box)) // shapes)
+        several, both = counts.prod(axis=1) > 1, (counts[:, -1] > 1) & (counts[:, :-1] > 1).any(1)
+        kinds = [np.ones_like(both), both, several, both]
+        self.shapes, self.counts = (
+            np.vstack([x[kind] for kind in kinds]) for x in (shapes, counts)
+        )
+        self.outer, self.double = (
+            np.repeat(flags, np.sum(kinds, axis=1)).astype(bool)
+            for flags in ([0, 1, 0, 1], [0, 0, 1, 1])
+        )
         self.steps = self.counts.prod(axis=1)
 
         self.memory, self.constant_bytes = np.zeros((2, len(self.shapes)), np.int64)
-        self.ends, self.constant_cycles, self.traffic = np.zeros((3, len(self.shapes)))
+        self.fixed, self.constant_cycles, self.external = np.zeros((3, len(self.shapes)))
         self.transfers = np.zeros((2, len(self.shapes)))
-        """The cycles of loads and of stores, without the first and the last, which are `ends`."""
-        for value, (extents, axes) in self._extents().items():
-            if value not in tiles.resident:
-                self._add(value, extents, axes)
+        """The cycles of loads and of stores, without the first and the last, which are `fixed`."""
+        self._extents, self._follows = self._reach()
+        for value in *tiles.loaded, *tiles.stored:
+            self._add_transfers(value)
+        for value in tiles.scratch:
+            self.memory += l1_bytes(self._extents[value].prod(axis=1))
 
-        self._kernel_cycles = cache(self._estimate_kernels)
-        guess = self._box_cycles(whole(tiles.shape)) + (self.steps - 1) * _TILE_CYCLES * len(
-            tiles.ops
-        )
-        self.rough = self._total(guess)
-        repeats = self.outer & ((self.counts[:, -1] == 1) | (self.counts[:, -1] == self.steps))
-        self.rough[repeats | (self.double & (self.steps == 1))] = np.inf
+        self._kernels = cache(self._estimate_kernels)
+        self.rough = self._guess()
         self._order = np.argsort(self.rough, kind="stable")
 
     def fitting(self, budget: float) -> Array:
         """The indices of those within a budget, the most promising first."""
-        return self._order[
-            (self.memory[self._order] <= budget) & np.isfinite(self.rough[self._order])
-        ]
+        return self._order[self.memory[self._order] <= budget]
 
     def choice(self, index: int) -> Choice:
-        tile = tuple(self.shapes[index].tolist())
-        kernels = self._kernel_cycles(tile)
+        tile, outer = tuple(self.shapes[index].tolist()), bool(self.outer[index])
+        kernels, code = self._kernels(tile, outer)
         return Choice(
             tile,
-            bool(self.outer[index]),
+            outer,
             bool(self.double[index]),
             int(self.memory[index]),
-            self._total(kernels)[index],
+            float(self._total(kernels, code, index)),
             int(self.constant_bytes[index]),
             self.constant_cycles[index],
             kernels / self.steps[index],
         )
 
-    def _extents(self) -> dict[SSAValue, tuple[Array, set[int]]]:
+    def _reach(self) -> tuple[dict[SSAValue, Array], dict[SSAValue, set[int]]]:
         """For each value, the largest box that a tile needs, and the tile's axes that move it."""
         extents: dict[SSAValue, Array] = {self.tiles.result: self.shapes}
-        follows: dict[SSAValue, list[set[int]]] = {
-            self.tiles.result: [{axis} for axis in range(len(self.tiles.shape))]
-        }
+        follows = {self.tiles.result: [{axis} for axis in range(len(self.tiles.shape))]}
         for op in reversed(self.tiles.ops):
-            own, moves = extents[op.output], follows[op.output]
-            for value, reaches in zip(op.operands, op.reaches(), strict=True):
+            own, moves = extents[op.output].copy(), follows[op.output]
+            granule = self.tiles.granules[op]
+            own[:, -1] = np.minimum(-(-own[:, -1] // granule) * granule, shape_of(op.output)[-1])
+            extents[op.output] = own
+            for value, reaches in zip(op.operands, self.tiles.reaches[op], strict=True):
                 needed = np.tile(shape_of(value), (len(own), 1))
                 for axis, r in enumerate(reaches):
                     if r.axis is not None:
                         needed[:, axis] = np.minimum(needed[:, axis], r.longest(own[:, r.axis]))
                 extents[value] = np.maximum(needed, extents.get(value, 0))
-                follows[value] = [set() if r.axis is None else moves[r.axis] for r in reaches]
-        return {value: (extents[value], set[int]().union(*follows[value])) for value in extents}
+                axes = [set[int]() if r.axis is None else moves[r.axis] for r in reaches]
+                follows[value] = [
+                    a | b for a, b in zip(axes, follows.get(value, axes), strict=True)
+                ]
+        return extents, {value: set[int]().union(*axes) for value, axes in follows.items()}
 
-    def _add(self, value: SSAValue, extents: Array, axes: set[int]) -> None:
-        size = extents.prod(axis=1)
-        if value in self.tiles.scratch:
-            self.memory += l1_bytes(size)
-            return
-        # A value moves in every iteration of the innermost loop that changes its box.
-        changes = np.isin(range(len(self.tiles.shape)), list(axes)) & (self.counts > 1)
+    def _moves(self, value: SSAValue) -> Array:
+        """A value moves in every iteration of the innermost loop that changes its box."""
+        follows = np.array([axis in self._follows[value] for axis in range(len(self.box))])
         counts, changes = (
-            np.where(self.outer[:, None], np.roll(x, 1, 1), x) for x in (self.counts, changes)
+            np.where(self.outer[:, None], np.roll(x, 1, 1), x)
+            for x in (self.counts, follows & (self.counts > 1))
         )
-        moves = np.where(changes, counts.cumprod(axis=1), 1).max(axis=1)
+        return np.where(changes, counts.cumprod(axis=1), 1).max(axis=1)
 
-        is_store = value is self.tiles.result
-        cycles = _transfer_cycles(extents, shape_of(value), is_store)
-        self.memory += l1_bytes(size) * (1 + (self.double & (moves > 1)))
-        self.transfers[int(is_store)] += (moves - 1) * cycles
-        self.ends += cycles
-        self.traffic += moves * size
+    def _add_transfers(self, value: SSAValue) -> None:
+        extents, moves, shape = self._extents[value], self._moves(value), shape_of(value)
+        is_load, size = value is not self.tiles.result, extents.prod(axis=1)
+        cycles = _transfer_cycles(extents, shape, is_load)
+        room = l1_bytes(self._extents[self.tiles.owner(value)].prod(axis=1))
+        self.memory += room * (1 + (self.double & (moves > 1)))
+        self.transfers[int(is_load)] += (moves - 1) * cycles
+        self.fixed += cycles * _BACKLOG**is_load + moves * size * _TRAFFIC_CYCLES
+        self.fixed += self.double * (moves - 1) * (costs.TRANSFER + costs.WAIT)
         if is_constant(value):
-            self.constant_bytes += l1_bytes(size)
-            self.constant_cycles += cycles
+            self.constant_bytes += room
+            self.constant_cycles += cycles * _BACKLOG
+        if npu.root_of(value) in self.far:
+            # The HyperBus takes all from the first byte to the last. A store reads the gaps first.
+            hull = (extents - 1) @ np.array(dense_strides(shape)) + 1
+            self.external += (
+                moves * hull * (1 + (not is_load) * (hull > size)) * costs.EXTERNAL_BYTE
+            )
 
-    def _total(self, kernels: Array | float) -> Array:
-        # The first tile hides nothing: its code is cold, and each miss waits behind the transfer.
-        transfers = self.transfers.max(axis=0)
-        overlapped = (
-            np.maximum(kernels, transfers) + 2 * np.minimum(kernels, transfers) / self.steps
-        )
-        serial: Array = self.transfers.sum(axis=0) + kernels
-        busy = np.where(self.double, overlapped, serial)
-        return busy + self.ends + self.traffic * _TRAFFIC_CYCLES
+    def _guess(self) -> Array:
+        """From the stripe as one tile, with each op's cycles scaled by how much it recomputes."""
+        kernels, code = np.zeros(len(self.shapes)), 0
+        covered = self.steps * self.shapes.prod(axis=1) / prod(sizes(self.box))
+        for stage in self.tiles.stages(self.tiles.regions(self.box)):
+            launches, moves = stage.launches, self._moves(stage.op.output)
+            work = moves * self._extents[stage.op.output].prod(axis=1) / prod(sizes(stage.box))
+            kernels += total_cycles(launches) * np.maximum(work / covered, 1)
+            kernels += moves * _TILE_CYCLES * (stage.inside is None)
+            code += sum(launch.kernel.code_bytes for launch in launches)
+        return self._total(kernels, code, slice(None))
 
-    def _estimate_kernels(self, tile: Shape) -> float:
-        """From one tile of each shape: a full one from the middle, and the remainders."""
+    def _total(self, kernels: Array | float, code: int, index: int | slice) -> Array:
+        steps, transfers = self.steps[index], self.transfers[:, index]
+        # What doesn't fit the cache comes again for each tile, and waits behind its loads.
+        evicted = min(max(code / costs.CACHED_BYTES - 1, 0) * 2, 1)
+        kernels = kernels + evicted * ((steps - 1) * code * costs.COLD_BYTE + transfers[1])
+        longer = transfers.max(axis=0)
+        overlapped = np.maximum(kernels, longer) + np.minimum(kernels, longer) / steps / 2
+        busy = np.where(self.double[index], overlapped, transfers.sum(axis=0) + kernels)
+        external = self.external[index]
+        busy = np.maximum(busy, external) + np.minimum(busy, external) / 4
+        return (busy + self.fixed[index] + code * costs.COLD_BYTE) * self.stripes
+
+    def _estimate_kernels(self, tile: Shape, channels_outer: bool) -> tuple[float, int]:
+        """
+        The cycles and the bytes of code, from one tile of each shape: a full one from the middle,
+        and the remainders.
+        """
         kinds: list[list[tuple[range, int]]] = []
-        for size, step in zip(self.tiles.shape, tile, strict=True):
-            full, middle = size // step, (size // step - 1) // 2 * step
-            spans = (range(middle, middle + step), full), (range(full * step, size), 1)
-            kinds.append([(span, times) for span, times in spans if span])
-        return sum(
-            prod(times for _, times in kind) * self._box_cycles(tuple(span for span, _ in kind))
-            for kind in product(*kinds)
-        )
-
-    def _box_cycles(self, box: Box) -> int:
-        stages = self.tiles.stages(self.tiles.regions(box))
-        return sum(_STAGE_CYCLES + total_cycles(stage.launches) for stage in stages)
+        for span, step in zip(self.box, tile, strict=True):
+            full, middle = len(span) // step, (len(span) // step - 1) // 2 * step
+            parts = (span[middle : middle + step], full), (span[full * step :], 1)
+            kinds.append([(part, times) for part, times in parts if part])
+        cycles, kernels = 0.0, set[Kernel]()
+        for kind in product(*kinds):
+            box: Box = tuple(span for span, _ in kind)
+            for stage in self.tiles.stages(self.tiles.regions(box)):
+                launches, times = stage.launches, prod(times for _, times in kind)
+                if not channels_outer and len(box) - 1 not in self._follows[stage.op.output]:
+                    # It runs once for all channels.
+                    times *= (kind[-1] == kinds[-1][0]) / kind[-1][1]
+                cycles += times * (costs.BARRIER * bool(launches) + total_cycles(launches))
+                kernels.update(launch.kernel for launch in launches)
+        return cycles, sum(kernel.code_bytes for kernel in kernels)

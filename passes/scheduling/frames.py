@@ -27,9 +27,16 @@ class Frame:
         return dense_strides(self.shape)
 
     @staticmethod
+    def alike(a: "Frame | None", b: "Frame | None") -> bool:
+        """Whether each element lies in the same place, and no border is filled over one."""
+        return a is b or (
+            a is not None and b is not None and (a.shape, a.inside) == (b.shape, b.inside)
+        )
+
+    @staticmethod
     def of(tensor: SSAValue) -> "Frame":
         users = [use.operation for use in tensor.uses]
-        pads = [op for op in users if isinstance(op, npu.PadOp) and _only_feeds_its_group(op)]
+        pads = [op for op in users if isinstance(op, npu.PadOp) and padded_user(op)]
         if any(isinstance(op, npu.ReshapeOp | npu.PartOp) for op in users):
             pads = []
         value = min((pad.value.value.data for pad in pads), default=0)
@@ -43,5 +50,9 @@ class Frame:
         return Frame(tuple(shape), tuple(inside), value, frozenset(pads))
 
 
-def _only_feeds_its_group(op: npu.PadOp) -> bool:
-    return not isinstance(op.next_op, npu.YieldOp)
+def padded_user(op: npu.ComputeOp) -> npu.ComputeOp | None:
+    """The op that a pad is only there for. The two always share a group."""
+    user = op.output.get_user_of_unique_use()
+    if isinstance(op, npu.PadOp) and isinstance(user, npu.ComputeOp) and user.layer == op.layer:
+        return None if isinstance(user, npu.PadOp) else user
+    return None

@@ -1,5 +1,6 @@
 """The pass that gives every buffer its offset."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -12,14 +13,13 @@ from ...dialects import npu
 from ...dialects.attributes import integer
 from ...dialects.network import functions
 from ...errors import GapforgeError
-from .placement import place, top
-from .storage import Buffer
+from .placement import Buffer, place, top, whole_words
 
 
 @dataclass(frozen=True)
 class PlanMemoryPass(ModulePass):
     """
-    Places buffers in the arenas of L1 and L2, where they share space if they don't live at once.
+    Places buffers in the arena of each memory, where they share space if they don't live at once.
     Constants follow each other. A buffer that becomes a result is the caller's, and gets no offset.
     """
 
@@ -30,18 +30,18 @@ class PlanMemoryPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
             buffers = _lifetimes(function)
-            for memory, start, limit in (
-                (npu.Memory.L1, npu.RESERVED_L1, self.l1),
-                (npu.Memory.L2, 0, 0),
-            ):
-                offsets = place([b for b in buffers if b.memory is memory], start, limit)
-                if memory is npu.Memory.L1 and top(offsets) > limit:
+            for memory in npu.Memory:
+                own = [buffer for buffer in buffers if buffer.memory is memory]
+                if all(buffers[buffer].offset is not None for buffer in own):
+                    continue
+                offsets = place(own, self.l1)
+                if memory is npu.Memory.L1 and top(offsets) > self.l1:
                     raise GapforgeError(
-                        f"the buffers need {top(offsets)} bytes of L1, but the budget is {limit}"
+                        f"the buffers need {top(offsets)} bytes of L1, but the budget is {self.l1}"
                     )
                 for buffer, offset in offsets.items():
                     buffers[buffer].offset = integer(offset)
-            _place_constants(function)
+            place_constants(function)
 
 
 def _lifetimes(function: FuncOp) -> dict[Buffer, npu.AllocOp]:
@@ -52,7 +52,7 @@ def _lifetimes(function: FuncOp) -> dict[Buffer, npu.AllocOp]:
     for op in function.body.ops:
         if isinstance(op, npu.AllocOp):
             step, freeing = step + freeing, False
-            if not any(isinstance(use.operation, npu.ResultOp) for use in op.output.uses):
+            if not op.is_result:
                 first[op] = step
         elif isinstance(op, npu.FreeOp):
             last[op.buffer.owner], freeing = step, True
@@ -63,9 +63,10 @@ def _lifetimes(function: FuncOp) -> dict[Buffer, npu.AllocOp]:
     return buffers
 
 
-def _place_constants(function: FuncOp) -> None:
-    offset = 0
+def place_constants(function: FuncOp) -> None:
+    ends = Counter[npu.Memory]()
     for op in function.body.ops:
         if isinstance(op, npu.ConstantOp) and isinstance(op.output.type, MemRefType):
-            op.offset = integer(offset)
-            offset += len(op.value) + -len(op.value) % 4
+            size, memory = npu.describe_buffer(op.output)
+            op.offset = integer(ends[memory])
+            ends[memory] += whole_words(size)

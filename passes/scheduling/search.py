@@ -1,127 +1,195 @@
-"""Chooses which tensors stay in L1, and each group's tile."""
+"""Chooses which tensors stay in L1, which groups join, and each group's tile."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cache
+from math import inf
 
 import numpy as np
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from ...dialects import npu
-from ...dialects.attributes import Array, ints
-from ...errors import GapforgeError
+from ...dialects.attributes import Array, shape_of
+from ...dialects.npu.regions import whole
 from .candidates import Candidates, Choice
 from .frames import Frame
-from .placement import place
-from .storage import Storage, l1_bytes, lifetimes
+from .placement import l1_bytes, place
+from .plans import Members, Plan, bands, is_result, lifetimes
+from .storage import Storage, donors
 from .tiles import Tiles
 
 _SHARES = (1, 0.8, 0.6, 0.4, 0.2)
 """Of a group's budget. A smaller choice may win by leaving room for the next group's constants."""
 _FINALISTS = 3
 _ROUNDS = 12
+_MOST_MEMBERS = 8
 
 
 class Search:
-    def __init__(self, groups: Sequence[npu.GroupOp], pinned: Collection[SSAValue], l1: int):
-        """The `pinned` tensors must live in L2."""
-        self.groups, self.l1 = groups, l1
-        self.spans = lifetimes(groups)
-        frames = {tensor: Frame.of(tensor) for tensor in self.spans if tensor not in pinned}
-        self.frames = {tensor: frame for tensor, frame in frames.items() if frame.size < l1}
-        self._touched = [
-            {group.output, *(npu.root_of(value) for op in group.members for value in op.operands)}
-            for group in groups
-        ]
-        self._candidates: dict[tuple[int, frozenset[SSAValue]], Candidates] = {}
+    """A plan's home says where its result lives unless it stays in L1."""
 
-    def run(self) -> None:
-        """Sets the groups' properties."""
-        least = np.array([self._of(i, set()).memory.min() for i in range(len(self.groups))])
-        budgets = np.full(len(self.groups), self.l1 - npu.RESERVED_L1)
-        if np.any(least > budgets):
-            layer = npu.layer_of(self.groups[int(least.argmax())].members[-1])
-            raise GapforgeError(
-                f"node {layer.node.data!r} needs "
-                f"{least.max() + npu.RESERVED_L1} bytes of L1, but the budget is {self.l1}"
-            )
-        # Lifetimes that fit by their sum may still leave gaps. Then the groups at fault get less.
-        for _ in range(_ROUNDS):
-            resident, left = self._choose_homes(budgets)
-            self._apply(resident, self._choose_tiles(resident, left, may_prefetch=True))
-            if not (excess := self._excess()).any():
-                return
-            budgets = np.maximum(budgets - excess, least)
-        self._apply(set(), self._choose_tiles(set(), budgets, may_prefetch=False))
+    def __init__(self, l1: int):
+        self.l1, self.room = l1, l1 - npu.RESERVED_L1
+        self.far: Collection[SSAValue] = frozenset()
+        """The tensors that come over the HyperBus whenever they are loaded."""
+        self._frame, self._candidates = cache(Frame.of), cache(self._make_candidates)
 
-    def _of(self, index: int, resident: set[SSAValue]) -> Candidates:
-        key = index, frozenset(resident & self._touched[index])
-        if key not in self._candidates:
-            frames = {tensor: self.frames[tensor] for tensor in key[1]}
-            group = self.groups[index]
-            self._candidates[key] = Candidates(Tiles(group.members, frames, group.output))
-        return self._candidates[key]
+    def least(self, plan: Plan) -> int:
+        """The bytes of L1 that it needs for tiles."""
+        return int(self._of(plan, set()).memory.min())
 
-    def _choose_homes(self, budgets: Array) -> tuple[set[SSAValue], Array]:
+    def fuse(self, plans: Sequence[Plan]) -> list[Plan]:
+        """Joins a group with the only one that reads it, wherever that saves cycles."""
+        resident, left = self.homes(plans)
+        rooms = dict(zip(plans, left.tolist(), strict=True))
+        fused: dict[SSAValue, Plan] = {}
+        for plan in plans:
+            for tensor in reversed(plan.inputs):
+                if not (first := fused.get(tensor)) or not _may_join(first, plan):
+                    continue
+                joined = Plan(first.members + plan.members)
+                room = min(rooms[first], rooms[plan]) + self._bytes(tensor) * (tensor in resident)
+                apart = sum(self._cycles(own, resident, rooms[own]) for own in (first, plan))
+                if self._cycles(joined, resident - {tensor}, room) < apart:
+                    plan, rooms[joined] = joined, room
+                    resident.discard(tensor)
+                    del fused[tensor]
+            fused[plan.output] = plan
+        return list(fused.values())
+
+    def homes(
+        self, plans: Sequence[Plan], budgets: Array | None = None
+    ) -> tuple[set[SSAValue], Array]:
         """Greedily, the short-lived and the small first. Also gives what they leave each group."""
-        resident, left = set[SSAValue](), budgets.copy()
+        resident, spans = set[SSAValue](), lifetimes(plans)
+        left = np.full(len(plans), self.room) if budgets is None else budgets.copy()
+        heirs = {
+            donor: plan.output
+            for index, plan in enumerate(plans)
+            for donor in donors(plan)
+            if spans[donor].stop - 1 == index == spans[plan.output].start
+            and not plan.on_demand
+            and Frame.alike(self._frame(donor), self._frame(plan.output))
+        }
+        """Which results can overwrite which tensors."""
+        sources = {heir: donor for donor, heir in heirs.items()}
 
-        def cycles(span: range, resident: set[SSAValue], taken: int) -> float:
+        def cycles(span: range, resident: set[SSAValue], left: Array) -> float:
             total = 0.0
             for index in span:
-                candidates = self._of(index, resident)
-                fitting = candidates.fitting(left[index] - taken)
-                total += float(candidates.rough[fitting[0]]) if len(fitting) else np.inf
+                candidates = self._of(plans[index], resident)
+                fitting = candidates.fitting(left[index])
+                total += float(candidates.rough[fitting[0]]) if len(fitting) else inf
             return total
 
-        for tensor in sorted(self.frames, key=lambda t: (len(self.spans[t]), self.frames[t].size)):
-            span, size = self.spans[tensor], l1_bytes(self.frames[tensor].size)
-            if cycles(span, resident | {tensor}, size) < cycles(span, resident, 0):
+        small = [x for x in spans if self._bytes(x) < self.room and not is_result(x)]
+        for tensor in sorted(small, key=lambda x: (len(spans[x]), self._bytes(x))):
+            span, after = spans[tensor], left.copy()
+            is_heir = sources.get(tensor) in resident
+            is_donor = heirs.get(tensor) in resident and sources[heirs[tensor]] is tensor
+            after[span.start + is_heir : span.stop - is_donor] -= self._bytes(tensor)
+            if after.min() >= 0 and cycles(span, resident | {tensor}, after) < cycles(
+                span, resident, left
+            ):
                 resident.add(tensor)
-                left[span.start : span.stop] -= size
+                left = after
         return resident, left
 
-    def _choose_tiles(
-        self, resident: set[SSAValue], left: Array, may_prefetch: bool
-    ) -> list[tuple[Choice, bool]]:
+    def complete(self, plans: Sequence[Plan]) -> Storage | None:
+        """With homes and tiles. None if no round of it fits L1, once the buffers are placed."""
+        least, budgets = np.array(list(map(self.least, plans))), np.full(len(plans), self.room)
+        # Lifetimes that fit by their sum may still leave gaps. Then the groups at fault get less.
+        for _ in range(_ROUNDS):
+            chosen = self._tile(plans, *self.homes(plans, budgets), may_prefetch=True)
+            if not (excess := self._excess(chosen, storage := Storage(chosen))).any():
+                return storage
+            budgets = np.maximum(budgets - excess, least)
+        chosen = self._tile(plans, set(), budgets, may_prefetch=False)
+        return None if self._excess(chosen, storage := Storage(chosen)).any() else storage
+
+    def _bytes(self, tensor: SSAValue) -> int:
+        return l1_bytes(self._frame(tensor).size)
+
+    def _of(self, plan: Plan, resident: set[SSAValue]) -> Candidates:
+        tensors = *plan.inputs, plan.output
+        near = frozenset(x for x in tensors if x in resident)
+        far = frozenset(x for x in tensors if x in self.far and x not in near)
+        return self._candidates(plan.members, plan.stripe, near, far)
+
+    def _make_candidates(
+        self,
+        members: Members,
+        stripe: int | None,
+        near: frozenset[SSAValue],
+        far: frozenset[SSAValue],
+    ) -> Candidates:
+        return Candidates(Tiles(members, {x: self._frame(x) for x in near}), stripe, far)
+
+    def _cycles(self, plan: Plan, resident: set[SSAValue], room: int) -> float:
+        candidates = self._of(plan, resident)
+        finalists = candidates.fitting(room)[:_FINALISTS]
+        return min((candidates.choice(index).cycles for index in finalists), default=inf)
+
+    def _tile(
+        self, plans: Sequence[Plan], resident: set[SSAValue], left: Array, may_prefetch: bool
+    ) -> list[Plan]:
         """The cheapest path through each group's finalists, with whether each one prefetches."""
-        paths: list[tuple[float, list[tuple[Choice, bool]]]] = [(0, [])]
-        for index in range(len(self.groups)):
-            candidates = self._of(index, resident)
+        alone = {band.start for band in bands(plans) if len(band) == 1}
+        paths: list[tuple[float, Choice | None, list[Plan]]] = [(0, None, [])]
+        for index, plan in enumerate(plans):
+            candidates = self._of(plan, resident)
             finalists = {
                 i for s in _SHARES for i in candidates.fitting(left[index] * s)[:_FINALISTS]
             }
-            extended: list[tuple[float, list[tuple[Choice, bool]]]] = []
+            prefetches = may_prefetch and {index - 1, index} <= alone
+            extended: list[tuple[float, Choice | None, list[Plan]]] = []
             for choice in map(candidates.choice, sorted(finalists)):
-                options: list[tuple[float, bool, list[tuple[Choice, bool]]]] = []
-                for cycles, path in paths:
+                options: list[tuple[float, float, list[Plan]]] = []
+                for cycles, last, path in paths:
                     saved = 0.0
                     if (
-                        may_prefetch
-                        and path
-                        and path[-1][0].memory + choice.constant_bytes <= left[index - 1]
+                        prefetches
+                        and last
+                        and last.memory + choice.constant_bytes <= left[index - 1]
                     ):
-                        saved = min(choice.constant_cycles, path[-1][0].last_cycles)
-                    options.append((cycles + choice.cycles - saved, saved > 0, path))
-                cycles, prefetch, path = min(options, key=lambda option: option[0])
-                extended.append((cycles, [*path, (choice, prefetch)]))
+                        saved = min(choice.constant_cycles, last.last_cycles)
+                    options.append((cycles + choice.cycles - saved, saved, path))
+                cycles, saved, path = min(options, key=lambda option: option[0])
+                chosen = replace(
+                    plan,
+                    tile=choice.tile,
+                    home=npu.Memory.L1 if plan.output in resident else plan.home,
+                    channels_outer=choice.channels_outer,
+                    double_buffer=choice.double_buffer,
+                    prefetch=bool(saved),
+                    cycles=round(choice.cycles - saved),
+                )
+                extended.append((cycles, choice, [*path, chosen]))
             paths = extended
-        return min(paths, key=lambda path: path[0])[1]
+        return min(paths, key=lambda path: path[0])[2]
 
-    def _apply(self, resident: set[SSAValue], path: list[tuple[Choice, bool]]) -> None:
-        for group, (choice, prefetch) in zip(self.groups, path, strict=True):
-            group.tile = ints(choice.tile)
-            group.home = npu.MemoryAttr(
-                npu.Memory.L1 if group.output in resident else npu.Memory.L2
-            )
-            group.channels_outer = UnitAttr() if choice.channels_outer else None
-            group.double_buffer = UnitAttr() if choice.double_buffer else None
-            group.prefetch = UnitAttr() if prefetch else None
-
-    def _excess(self) -> Array:
+    def _excess(self, plans: Sequence[Plan], storage: Storage) -> Array:
         """By how much each group's buffers pass the end of L1, once placed."""
-        buffers = [b for b in Storage(self.groups).buffers if b.memory is npu.Memory.L1]
-        excess = np.zeros(len(self.groups), np.int64)
-        for buffer, offset in place(buffers, npu.RESERVED_L1, self.l1).items():
-            span = excess[buffer.first : buffer.last + 1]
-            span[:] = np.maximum(span, offset + buffer.size - self.l1)
-        return excess
+        buffers = [buffer for buffer in storage.buffers if buffer.memory is npu.Memory.L1]
+        excess = dict.fromkeys(plans, 0)
+        for buffer, offset in place(buffers, self.l1).items():
+            if (over := offset + buffer.size - self.l1) > 0:
+                for step in storage.steps[buffer.first : buffer.last + 1]:
+                    excess[step.plan] = max(excess[step.plan], over)
+        return np.array(list(excess.values()))
+
+
+def _may_join(first: Plan, second: Plan) -> bool:
+    """A layer is computed whole, even if the next skips some of it, so that it can be checked."""
+    users = [use.operation for use in first.output.uses]
+    if len(first.members + second.members) > _MOST_MEMBERS or not set(users) <= {*second.members}:
+        return False
+    tiles = Tiles(second.members, {})
+    skips = any(
+        r.axis is not None and r.extent < r.stride
+        for reaches in tiles.reaches.values()
+        for axes in reaches
+        for r in axes
+    )
+    is_whole = tiles.regions(whole(tiles.shape)).get(first.output) == whole(shape_of(first.output))
+    return first.members[-1].layer == second.members[0].layer or (is_whole and not skips)

@@ -1,31 +1,33 @@
 """The pass from scheduled groups to commands on buffers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle
 from math import prod
 
 from xdsl.builder import Builder
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import npu
-from ...dialects.attributes import array, integer, ints, shape_of
+from ...dialects.attributes import integer, ints, shape_of
 from ...dialects.network import functions
 from ...dialects.npu.regions import Box, dense_strides, offset_of, sizes
 from ...errors import GapforgeError
 from ..kernels.declarations import declare
-from ..kernels.kernel import Kernel
 from ..layers.copies import fill_around
-from ..layers.launches import Launch, as_runs
-from .commands import Commands
-from .storage import Buffer, GroupStorage, Storage
-from .tiles import Stage
+from ..layers.launches import as_runs
+from .commands import Call, Commands, Kernels
+from .placement import Buffer
+from .plans import Plan
+from .storage import Step, Storage
+from .tiles import Stage, row_axis
 
 
 @dataclass(frozen=True)
@@ -38,49 +40,52 @@ class TilePass(ModulePass):
     name = "npu-tile"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        kernels = _Kernels()
+        kernels = Kernels()
         for function in functions(op):
             if any(isinstance(child, npu.ComputeOp) for child in function.body.ops):
                 raise GapforgeError(f"{self.name} needs the groups that npu-schedule forms")
-            if any(isinstance(child, npu.GroupOp) for child in function.body.ops):
-                _Tiler(function, kernels).run()
+            if groups := [child for child in function.body.ops if isinstance(child, npu.GroupOp)]:
+                _Tiler(function, list(map(Plan.unwrap, groups)), kernels).run()
         for kernel, symbol in kernels.symbols.items():
             op.body.block.add_op(declare(symbol, kernel))
 
 
-class _Kernels:
-    def __init__(self):
-        self.symbols: dict[Kernel, str] = {}
-        self._counts = Counter[str]()
-
-    def symbol(self, kernel: Kernel) -> SymbolRefAttr:
-        if kernel not in self.symbols:
-            name = kernel.body.NAME
-            self.symbols[kernel] = f"gf_{name}_{self._counts[name]}"
-            self._counts[name] += 1
-        return SymbolRefAttr(self.symbols[kernel])
-
-
 @dataclass(frozen=True)
-class _Step:
-    """A tile, with the buffer that holds each value's region, and the values that it loads."""
+class _Tile:
+    """With the buffer that holds each value's region."""
 
+    step: Step
     regions: dict[SSAValue, Box]
     buffers: dict[SSAValue, Buffer]
-    loads: list[SSAValue]
+    changed: list[SSAValue]
+    """The owners of the buffers whose regions differ from the tile before."""
 
+    @property
+    def loads(self) -> list[SSAValue]:
+        tiles = self.step.tiles
+        return [v for v in tiles.loaded if v in self.regions and tiles.owner(v) in self.changed]
 
-def _steps(group: GroupStorage) -> Iterator[_Step]:
-    rings = {value: cycle(ring) for value, ring in group.rings.items()}
-    held: dict[SSAValue, Box] = {}
-    buffers = {value: ring[0] for value, ring in group.rings.items()}
-    for regions in group.steps:
-        changed = [
-            value for value in rings if value in regions and held.get(value) != regions[value]
+    def buffer(self, value: SSAValue) -> Buffer:
+        return self.buffers[self.step.tiles.owner(value)]
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Without those whose results are still there."""
+        stages = self.step.tiles.stages(self.regions)
+        return [
+            s for s in stages if (x := s.views[-1].owner) in self.changed or x not in self.buffers
         ]
+
+
+def _tiles(step: Step) -> Iterator[_Tile]:
+    rings = {value: cycle(ring) for value, ring in step.rings.items()}
+    held: dict[SSAValue, Box] = {}
+    buffers = {value: ring[0] for value, ring in step.rings.items()}
+    for regions in step.regions:
+        changed = [v for v in rings if v in regions and held.get(v) != regions[v]]
         buffers = buffers | {value: next(rings[value]) for value in changed}
         held |= regions
-        yield _Step(regions, buffers, [value for value in changed if value in group.tiles.loaded])
+        yield _Tile(step, regions, buffers, changed)
 
 
 def _ends_its_layer(op: npu.ComputeOp) -> bool:
@@ -89,160 +94,153 @@ def _ends_its_layer(op: npu.ComputeOp) -> bool:
         for user in (use.operation for use in pending.pop().uses):
             if isinstance(user, npu.ComputeOp) and user.layer == op.layer:
                 return False
-            if isinstance(user, npu.YieldOp | npu.ReshapeOp | npu.PartOp):
-                pending += (
-                    (user.parent_op() or user) if isinstance(user, npu.YieldOp) else user
-                ).results
+            if isinstance(user, npu.ReshapeOp | npu.PartOp):
+                pending.append(user.output)
     return True
 
 
 class _Tiler:
-    def __init__(self, function: FuncOp, kernels: _Kernels):
+    def __init__(self, function: FuncOp, plans: list[Plan], kernels: Kernels):
         self.old = [op for op in function.body.ops if op.dialect_name() == "npu"]
-        self.storage = Storage([op for op in self.old if isinstance(op, npu.GroupOp)])
+        self.storage = Storage(plans)
         self.builder = Builder(InsertPoint.after(self.old[-1]))
-        self.commands, self.kernels = Commands(self.builder), kernels
+        self.commands = Commands(self.builder, kernels)
         self.allocated: dict[Buffer, SSAValue] = {}
         self.outside: dict[SSAValue, SSAValue] = {}
         """The buffers of ports and constants."""
+        self.borders: dict[SSAValue, object] = {}
+        """What each buffer was last padded for."""
+        self._ends_its_layer = cache(_ends_its_layer)
 
     def run(self) -> None:
         for op in self.old:
             if isinstance(op, npu.PortOp | npu.ConstantOp):
-                type = npu.buffer_type(prod(shape_of(op.output)), npu.Memory.L2)
-                new = (
-                    npu.PortOp(op.input, type)
-                    if isinstance(op, npu.PortOp)
-                    else npu.ConstantOp(array(op.value), type)
-                )
+                memory = npu.Memory.RAM if "in_ram" in op.properties else npu.Memory.L2
+                type = npu.buffer_type(prod(shape_of(op.output)), memory)
+                kept = {name: value for name, value in op.properties.items() if name == "value"}
+                new = op.create(operands=op.operands, result_types=[type], properties=kept)
                 self.outside[op.output] = self.builder.insert(new).output
 
-        results = [op for op in self.old if isinstance(op, npu.ResultOp)]
-        kept = {self.storage.tensors.get(npu.root_of(result.input)) for result in results}
-        starting, ending = (
-            defaultdict[int, list[Buffer]](list),
-            defaultdict[int, list[Buffer]](list),
-        )
+        results = {
+            op: self.storage.segments[npu.root_of(op.input)][0][1]
+            for op in self.old
+            if isinstance(op, npu.ResultOp)
+        }
+        starting, ending = (defaultdict[int, list[Buffer]](list) for _ in range(2))
         for buffer in self.storage.buffers:
             starting[buffer.first].append(buffer)
-            ending[buffer.last] += [buffer] * (buffer not in kept)
+            ending[buffer.last] += [buffer] * (buffer not in results.values())
 
-        steps = [list(_steps(group)) for group in self.storage.groups]
-        for index, group in enumerate(self.storage.groups):
+        steps = [list(_tiles(step)) for step in self.storage.steps]
+        for index, (tiles, after) in enumerate(zip(steps, [*steps[1:], []], strict=True)):
             for buffer in starting[index]:
-                self.allocated[buffer] = self.builder.insert(
-                    npu.AllocOp(buffer.size, buffer.memory)
-                ).output
-            self._run_group(
-                index, group, steps[index], steps[index + 1][0] if steps[index + 1 :] else None
-            )
+                new = npu.AllocOp(buffer.size, buffer.memory)
+                self.allocated[buffer] = self.builder.insert(new).output
+            self._run_step(index, tiles, after[0] if after else None)
             self.commands.free([self.allocated[buffer] for buffer in ending[index]])
         self.commands.barrier()
 
-        for result in results:
-            new = npu.ResultOp(self._in_l2(result.input), result.output.type)
-            result.output.replace_all_uses_with(self.builder.insert(new).output)
+        for op, buffer in results.items():
+            new = npu.ResultOp(self.allocated[buffer], op.output.type)
+            op.output.replace_all_uses_with(self.builder.insert(new).output)
         for op in reversed(self.old):
             Rewriter.erase_op(op)
 
-    def _run_group(
-        self, index: int, group: GroupStorage, steps: list[_Step], after: _Step | None
-    ) -> None:
-        tiles = group.tiles
-        overlaps = group.op.double_buffer is not None
-        early = [v for v in after.loads if after.buffers[v].first == index] if after else []
-        self._load(steps[0], [v for v in steps[0].loads if steps[0].buffers[v].first == index])
+    def _run_step(self, index: int, tiles: list[_Tile], after: _Tile | None) -> None:
+        overlaps = tiles[0].step.plan.double_buffer
+        early = [v for v in after.loads if after.buffer(v).first == index] if after else []
+        first = [v for v in tiles[0].loads if tiles[0].buffer(v).first == index]
+        self.commands.start(self._loads(tiles[0], first))
 
-        for before, step, following in zip([None, *steps], steps, [*steps[1:], None], strict=False):
-            stages = list(tiles.stages(step.regions))
+        for before, tile, following in zip([None, *tiles], tiles, [*tiles[1:], None], strict=False):
+            stores = self._stores(before) if before else []
+            loads = self._loads(following, following.loads) if following and overlaps else []
             if not overlaps and before:
-                self._store(before, group.op)
-                self._load(step, step.loads)
-            *reads, written = (self._in_l1(step, view.owner) for view in stages[0].views)
-            self.commands.prepare(stages[0].op, reads, written)
-            if overlaps and before:
-                self._store(before, group.op)
-            if overlaps and following:
-                self._load(following, following.loads)
+                self.commands.start(stores)
+                self.commands.start(self._loads(tile, tile.loads))
             if after and not following:
-                self._load(after, early)
-            for stage in stages:
-                self._compute(step, stage)
-            if not before:
-                self._fill_frame(stages[-1])
+                loads = self._loads(after, early)
+            calls = [call for stage in tile.stages for call in self._calls(tile, stage)]
+            if not before and tile.step.rows.start == 0:
+                calls += self._frame_calls(tile.step.plan)
+            self.commands.compute(calls, [*stores * overlaps, *loads])
 
-        self._store(steps[-1], group.op)
+        self.commands.start(self._stores(tiles[-1]))
         if after:
-            self.commands.wait([self.allocated[after.buffers[value]] for value in early])
+            self.commands.wait([self.allocated[after.buffer(value)] for value in early])
 
-    def _in_l1(self, step: _Step, owner: SSAValue) -> SSAValue:
-        return self.allocated[step.buffers.get(owner) or self.storage.tensors[owner]]
+    def _in_l1(self, tile: _Tile, owner: SSAValue) -> SSAValue:
+        return self.allocated[tile.buffers.get(owner) or self.storage.segments[owner][0][1]]
 
-    def _in_l2(self, value: SSAValue) -> SSAValue:
-        root = npu.root_of(value)
-        return (
-            self.outside[root]
-            if root in self.outside
-            else self.allocated[self.storage.tensors[root]]
-        )
+    def _loads(self, tile: _Tile, values: list[SSAValue]) -> list[npu.TransferOp]:
+        return [op for value in values for op in self._transfers(npu.LoadOp, tile, value)]
 
-    def _transfer(
-        self, kind: type[npu.TransferOp], step: _Step, value: SSAValue, l2: SSAValue
-    ) -> None:
-        box, strides = step.regions[value], dense_strides(shape_of(value))
-        axes = as_runs(sizes(box), strides)
-        shape, steps = tuple(axis.times for axis in axes), tuple(axis.steps[0] for axis in axes)
-        self.commands.start(
-            kind(
-                self._in_l1(step, value),
-                0,
-                l2,
-                npu.locate(value)[1] + offset_of(box, strides),
-                shape,
-                steps,
+    def _stores(self, tile: _Tile) -> list[npu.TransferOp]:
+        return [op for x in tile.step.tiles.stored for op in self._transfers(npu.StoreOp, tile, x)]
+
+    def _transfers(
+        self, kind: type[npu.TransferOp], tile: _Tile, value: SSAValue
+    ) -> Iterator[npu.TransferOp]:
+        box, (root, start) = tile.regions[value], npu.locate(value)
+        strides, axis = dense_strides(shape_of(value)), row_axis(shape_of(value))
+        if root in self.outside:
+            pieces = [(self.outside[root], 0, box[axis])]
+        else:
+            pieces = [
+                (self.allocated[b], *rest) for b, *rest in self.storage.pieces(root, box[axis])
+            ]
+        for far, first, rows in pieces:
+            piece = *box[:axis], rows, *box[axis + 1 :]
+            view, axes = (
+                tile.step.tiles.view(tile.regions, value, piece),
+                as_runs(sizes(piece), strides),
             )
+            yield kind(
+                self._in_l1(tile, view.owner),
+                view.offset,
+                far,
+                start + offset_of(piece, strides) - first * strides[axis],
+                tuple(axis.times for axis in axes),
+                tuple(axis.steps[0] for axis in axes),
+            )
+
+    def _calls(self, tile: _Tile, stage: Stage) -> list[Call]:
+        op, places = (
+            stage.op,
+            [(self._in_l1(tile, view.owner), view.offset) for view in stage.views],
         )
-
-    def _load(self, step: _Step, values: list[SSAValue]) -> None:
-        for value in values:
-            self._transfer(npu.LoadOp, step, value, self._in_l2(value))
-
-    def _store(self, step: _Step, group: npu.GroupOp) -> None:
-        if group.home.data is npu.Memory.L2:
-            self._transfer(npu.StoreOp, step, group.members[-1].output, self._in_l2(group.output))
-
-    def _compute(self, step: _Step, stage: Stage) -> None:
-        places = [(self._in_l1(step, view.owner), view.offset) for view in stage.views]
-        for launch in stage.launches:
-            self._launch(stage.op, launch, [places[i] for i in launch.operands] or places)
-        if _ends_its_layer(stage.op):
-            buffer, offset = places[-1]
+        buffer, offset = places[-1]
+        if stage.inside is not None:
+            border, self.borders[buffer] = (
+                self.borders.get(buffer),
+                (sizes(stage.box), stage.inside),
+            )
+            if border == self.borders[buffer] and not self._ends_its_layer(op):
+                return []
+        # A pad and the op inside it write apart, so they need no barrier.
+        writer = tile.step.tiles.owner(op.output)
+        calls = [
+            Call(launch, [places[i] for i in launch.operands] or places, op.layer, writer)
+            for launch in stage.launches
+        ]
+        if self._ends_its_layer(op):
             properties = {
                 "offset": integer(offset),
                 "sizes": ints(sizes(stage.box)),
                 "strides": ints(stage.views[-1].strides),
                 "origin": ints(span.start for span in stage.box),
-                "shape": ints(shape_of(stage.op.output)),
-                "layer": stage.op.layer,
+                "shape": ints(shape_of(op.output)),
+                "layer": op.layer,
             }
-            self.builder.insert(npu.ObserveOp.build(operands=[buffer], properties=properties))
+            observe = npu.ObserveOp.build(operands=[buffer], properties=properties)
+            calls.append(Call(observe, [places[-1]], op.layer, writer))
+        return calls
 
-    def _fill_frame(self, stage: Stage) -> None:
-        owner = stage.views[-1].owner
-        if frame := self.storage.frames.get(owner):
-            for launch in fill_around(frame.shape, frame.strides, frame.inside, frame.value):
-                self._launch(stage.op, launch, [(self.allocated[self.storage.tensors[owner]], 0)])
-
-    def _launch(
-        self, op: npu.ComputeOp, launch: Launch, places: list[tuple[SSAValue, int]]
-    ) -> None:
-        properties = {
-            "kernel": self.kernels.symbol(launch.kernel),
-            "counts": ints((launch.outer.times, launch.inner.times)),
-            "offsets": ints(a + b for (_, a), b in zip(places, launch.offsets, strict=True)),
-            "outer_steps": ints(launch.outer.steps),
-            "inner_steps": ints(launch.inner.steps),
-            "layer": op.layer,
-        }
-        buffers = [buffer for buffer, _ in places]
-        self.commands.launch(op, npu.LaunchOp.build(operands=[buffers], properties=properties))
+    def _frame_calls(self, plan: Plan) -> list[Call]:
+        if not (frame := self.storage.frames.get(plan.output)):
+            return []
+        places = [(self.allocated[self.storage.segments[plan.output][0][1]], 0)]
+        return [
+            Call(launch, places, plan.members[-1].layer, plan.output)
+            for launch in fill_around(frame.shape, frame.strides, frame.inside, frame.value)
+        ]

@@ -41,13 +41,6 @@ def test_outputs_that_alias_inputs_and_each_other():
     assert_exact(net.build(y, net.reshape(y, (3, 4)), net.reshape(x, (12,))))
 
 
-def test_a_model_too_large_for_l2_is_refused():
-    net = Net()
-    net.dense(net.input((1, 1000)), 500)
-    with pytest.raises(gapforge.GapforgeError, match=r"needs at least 510000 bytes of L2"):
-        gapforge.compile(module_of(net.build()))
-
-
 @pytest.mark.parametrize("tile", [(1, 2, 5, 8), (1, 3, 2, 4)])
 def test_a_group_of_several_layers(tile):
     net = Net()

@@ -22,9 +22,8 @@ PROGRAM = """
 #include "model.h"
 #define REPEAT(times, text) __asm__ volatile(".option norvc\\nlui a5, 0x10000\\n" \\
   ".rept " #times "\\n" text "\\n.endr" ::: "a4", "a5", "memory")
-#define WORD GF_REGISTER(0x10000000)
-__attribute__((noinline)) void gf_external_wait(void) { while (WORD != 7) {} }
-uint32_t model_run(void *const ports[MODEL_PORTS], void *l1) {
+#define QUEUE ((struct gf_queue *)0x10000100)
+uint32_t model_run(void *const ports[MODEL_PORTS], void *l1, uint32_t flash, uint32_t ram) {
   for (volatile int pass = 0; pass < %d; pass++) {
     gf_barrier();
     %s;
@@ -70,8 +69,8 @@ def watch(executable):
             {Part.DMA_WAIT: 2000},
         ),
         (
-            "if (!gf_core()) { gf_external_wait(); WORD = 0; }"
-            'if (gf_core() == 1) { REPEAT(640, "nop"); WORD = 7; }',
+            "if (!gf_core()) { QUEUE->served = 0; gf_external_wait(QUEUE, 7); }"
+            'if (gf_core() == 1) { REPEAT(640, "nop"); QUEUE->served = 7; }',
             9,
             {Part.COMPUTE: 80, Part.EXTERNAL_WAIT: 560},
         ),

@@ -19,7 +19,7 @@ PROGRAM = """
 #define ASM(text) __asm__ volatile(".option norvc\\n" text ::: "a4", "a5", "memory")
 #define SETUP(words) ".word 0x0007C07B + (" #words " << 21)\\n" /* lp.setup x0, a5 */
 #define LOAD(l1, size) gf_dma_start((size) | GF_DMA_TO_L1, l1, L2, 0)
-uint32_t model_run(void *const ports[MODEL_PORTS], void *l1) {
+uint32_t model_run(void *const ports[MODEL_PORTS], void *l1, uint32_t flash, uint32_t ram) {
   uint32_t start = 0;
   for (volatile int pass = 0; pass < %d; pass++) {
     gf_barrier();

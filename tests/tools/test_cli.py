@@ -109,7 +109,7 @@ def test_names_stay_text(tmp_path):
         ([DIGITS, "--output", "missing/y.npz"], 1, "missing/y.npz: No such file"),
         ([DIGITS, "--output-node", "nowhere"], 1, "no node named 'nowhere'"),
         ([DIGITS, "--l1", 900], 1, "bytes of L1, but the budget is 900"),
-        ([DIGITS, "--l2", 15_000], 1, "bytes of L2, but the budget is 15000"),
+        ([DIGITS, "--l2", 5_000], 1, "bytes of L2, but the budget is 5000"),
         ([DIGITS, "--passes", "nothing"], 1, "nothing"),
         ([DIGITS, "--on", "gvsoc"], 1, "GAP_SDK_HOME"),
         ([DIGITS, "--l1", 70_000], 2, "--l1"),

@@ -15,7 +15,7 @@
 npu.kernel @fill "fill" {lanes = 4, value = 1, steps = array<i64: 4>}
 
 // CHECK:      commands[] = {
-// CHECK-NEXT: (uint32_t)fill, {{.*}} /* 1 x 4 items */
+// CHECK-NEXT: /* fill, 1 x 4 items */
 // CHECK-NEXT: /* barrier */
 // CHECK-NEXT: /* store 16 bytes */
 // CHECK-NEXT: /* wait */
