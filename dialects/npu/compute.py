@@ -170,6 +170,25 @@ class AddOp(BinaryOp):
 
 
 @irdl_op_definition
+class InvertOp(ComputeOp):
+    """Inverts the bits of a `mask` in each byte."""
+
+    name = "npu.invert"
+
+    input = operand_def(TensorType)
+    mask = prop_def(IntegerAttr[I64])
+
+    assembly_format = "$input `mask` $mask" + LAYER
+
+    def infer_shape(self) -> Shape:
+        require(self.mask.value.data in range(256), "the mask must be a byte")
+        return shape_of(self.input)
+
+    def reaches(self) -> list[list[Reach]]:
+        return [pointwise(shape_of(self.input))]
+
+
+@irdl_op_definition
 class TableAddOp(BinaryOp):
     """
     Adds a word for each operand's byte, maybe `squares` that, and requantises. The table has 256
@@ -195,7 +214,9 @@ class TableAddOp(BinaryOp):
 
 
 class TableOp(ComputeOp, ABC):
-    """Keeps the input's shape. The table is one for all, or one for each channel."""
+    """
+    The table is one for all, or one for each channel, over which an input of one is broadcast.
+    """
 
     TABLE_BYTES: ClassVar[int]
 
@@ -207,10 +228,12 @@ class TableOp(ComputeOp, ABC):
     def infer_shape(self) -> Shape:
         shape, (*channels, size) = shape_of(self.input), shape_of(self.table)
         require(
-            size == self.TABLE_BYTES and channels in ([], [shape[-1]]),
+            size == self.TABLE_BYTES
+            and len(channels) < 2
+            and shape[-1] in (1, *(channels or shape)),
             "the table has the wrong size",
         )
-        return shape
+        return *shape[:-1], *(channels or shape[-1:])
 
     def reaches(self) -> list[list[Reach]]:
         shape, channels = shape_of(self.input), shape_of(self.table)[:-1]

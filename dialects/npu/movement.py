@@ -2,8 +2,8 @@
 
 from itertools import accumulate
 
-from xdsl.dialects.builtin import I64, IntegerAttr, TensorType
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def, var_operand_def
+from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
+from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
 from ..attributes import Ints, Shape, joined, require, shape_of
 from .compute import LAYER, ComputeOp
@@ -92,7 +92,11 @@ class GatherOp(ComputeOp):
 class BilinearOp(ComputeOp):
     """
     Resizes an image. For each row and column of the result a table has three words: the indices of
-    two neighbours, and the second one's share in 1024ths.
+    two neighbours, and the second one's share in 1024ths. Ties round away from zero, or up if it is
+    `unsigned`.
+
+    With a `slope` of (step, first), row `i` of the result reads two rows from the one at
+    `(first + i * step) / 1024`, or the nearest that there is. Its indices count from there.
     """
 
     name = "npu.bilinear"
@@ -100,15 +104,24 @@ class BilinearOp(ComputeOp):
     input = operand_def(TensorType)
     rows = operand_def(TensorType)
     columns = operand_def(TensorType)
+    slope = opt_prop_def(Ints)
+    unsigned = opt_prop_def(UnitAttr)
 
-    assembly_format = "$input `,` $rows `,` $columns" + LAYER
+    assembly_format = (
+        "$input `,` $rows `,` $columns (`slope` $slope^)? (`unsigned` $unsigned^)?" + LAYER
+    )
 
     def infer_shape(self) -> Shape:
         input, rows, columns = map(shape_of, self.operands)
         require(
             len(input) == 4 and rows[1:] == columns[1:] == (12,), "it takes NHWC and three words"
         )
+        require(self.slope is None or len(self.slope) == 2, "a slope is a step and a start")
         return input[0], rows[0], columns[0], input[3]
 
     def reaches(self) -> list[list[Reach]]:
-        return [[Reach(0), Reach(), Reach(), Reach(3)], [Reach(1), Reach()], [Reach(2), Reach()]]
+        rows = Reach()
+        if self.slope is not None:
+            step, first = self.slope.get_values()
+            rows = Reach(1, step, 2, -first, parts=1024)
+        return [[Reach(0), rows, Reach(), Reach(3)], [Reach(1), Reach()], [Reach(2), Reach()]]

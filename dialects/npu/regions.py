@@ -34,7 +34,8 @@ def ceil_div(a: int, b: int) -> int:
 class Reach:
     """
     How an axis of an operand follows an `axis` of the result. Granule `i` of the result reads
-    `extent` elements from `i * stride - offset`. Without an axis, all of it is read.
+    `extent` elements from `i * stride - offset`. Without an axis, all of it is read. The start
+    counts `parts` to an element, and is rounded down.
     """
 
     axis: int | None = None
@@ -42,16 +43,17 @@ class Reach:
     extent: int = 1
     offset: int = 0
     granule: int = 1
+    parts: int = 1
 
     def span(self, box: Box, size: int) -> range:
         """Clipped to an axis of this size, so it may be empty."""
         if self.axis is None:
             return range(size)
         first, last = box[self.axis].start, box[self.axis].stop - 1
-        start = first // self.granule * self.stride - self.offset
-        stop = last // self.granule * self.stride - self.offset + self.extent
+        start = (first // self.granule * self.stride - self.offset) // self.parts
+        stop = (last // self.granule * self.stride - self.offset) // self.parts + self.extent
         return range(min(max(start, 0), size), min(max(stop, 0), size))
 
     def longest(self, counts: Array) -> Array:
         """The most elements that so many adjacent results read, if they start at a granule."""
-        return (counts - 1) // self.granule * self.stride + self.extent
+        return self.extent - (counts - 1) // self.granule * -self.stride // self.parts

@@ -30,6 +30,11 @@ class Form(StrEnum):
     NARROW_SIGNED_SHARED = auto()
     SPLIT_SIGNED_SHARED = auto()
     WIDE_SIGNED_SHARED = auto()
+    SPLIT_STEEP = auto()
+    """For multipliers above 1. A record ends in a left shift and an origin, which come first."""
+    WIDE_STEEP = auto()
+    SPLIT_SIGNED_STEEP = auto()
+    WIDE_SIGNED_STEEP = auto()
     GENERAL = auto()
     """TFLite's own steps, with a record of multiplier, limits and shifts."""
     UNIFORM = auto()
@@ -59,6 +64,10 @@ class Form(StrEnum):
         return "signed" in self
 
     @property
+    def is_steep(self) -> bool:
+        return self.endswith("steep")
+
+    @property
     def is_shared(self) -> bool:
         return self is Form.UNIFORM or self.endswith("shared")
 
@@ -69,7 +78,11 @@ class Form(StrEnum):
 
     @property
     def record_bytes(self) -> int:
-        return 1024 if self.is_search else 12 + 4 * self.has_lowest + 8 * self.is_signed
+        return (
+            1024
+            if self.is_search
+            else 12 + 4 * self.has_lowest + 8 * (self.is_signed + self.is_steep)
+        )
 
     def block_bytes(self, channels: int) -> int:
         return (1 if self.is_shared else channels) * self.record_bytes + 4 * self.has_lowest

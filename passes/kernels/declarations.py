@@ -11,13 +11,15 @@ from ...dialects import npu
 from ...dialects.attributes import Ints, integer, ints
 from ...errors import GapforgeError
 from .depthwise import Depthwise
-from .elementwise import Add, Bilinear, Copy, Extreme, Fill, Gather, LookUp, TableAdd
+from .elementwise import Add, Extreme, LookUp, Mul, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
+from .movement import Copy, Fill, Gather, Pick
 from .pools import AvgPool, MaxPool
 from .recurrent import Cell, Gate
-from .softmax import Softmax
-from .sums import ArgMax, Dot, Mul, Sum
+from .resize import Bilinear
+from .softmax import Softmax, SoftmaxPart
+from .sums import ArgMax, Dot, Sum
 
 BODIES: dict[str, type[Body]] = {
     body.NAME: body
@@ -39,7 +41,9 @@ BODIES: dict[str, type[Body]] = {
         MatVec,
         MaxPool,
         Mul,
+        Pick,
         Softmax,
+        SoftmaxPart,
         Sum,
         TableAdd,
     )

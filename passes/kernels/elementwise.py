@@ -1,7 +1,9 @@
-"""Kernels that work on a byte or a word at a time."""
+"""Kernels that compute each byte from those at its place."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, repeat
 from typing import ClassVar
 
 from xdsl.dialects import riscv, rv32
@@ -9,145 +11,161 @@ from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
 from ...dialects.attributes import Shape
+from ...dialects.npu import Form
+from . import requantization
 from .builder import Builder, Pointer
-from .fixed_point import clamp, on_magnitude
-from .kernel import SimpleBody, packed, store_bytes
-from .requantization import load_general
+from .fixed_point import clamp
+from .kernel import Lanewise, store_bytes
+from .requantization import Epilogue, load_general
 
 
-@dataclass(frozen=True)
-class Fill(SimpleBody):
-    NAME: ClassVar = "fill"
-
-    lanes: int
-    value: int
-
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        store_bytes(b, b.constant(packed(*[self.value] * 4)), self.lanes, pointers[0])
-
-
-@dataclass(frozen=True)
-class Copy(SimpleBody):
-    NAME: ClassVar = "copy"
-
-    lanes: int
-
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        input, output = pointers
-        load = xpulp.LoadByteOp if self.lanes == 1 else xpulp.LoadWordOp
-        store_bytes(b, b.load(load, input), self.lanes, output)
-
-
-@dataclass(frozen=True)
-class LookUp(SimpleBody):
+@dataclass(frozen=True, kw_only=True)
+class LookUp(Lanewise):
     NAME: ClassVar = "look_up"
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        input, table, output = pointers
-        index = b.load(xpulp.LoadUnsignedByteOp, input)
-        b.store(xpulp.StoreByteOp, b.emit(xpulp.LookUpByteOp(b.address(table), index)), output)
+    @property
+    def cycles(self) -> int:
+        return max(self.loads(0) + 2 * self.lanes, 5)
+
+    @property
+    def kept(self) -> int:
+        return 1
+
+    @property
+    def start_cycles(self) -> int:
+        return self.loads(1) + 1
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        tables = [b.address(pointers[1], self.at(1, lane)) for lane in range(self.loads(1))]
+
+        def emit() -> None:
+            indices = self.load(b, pointers, 0, xpulp.LoadUnsignedByteOp)
+            pairs = zip(cycle(tables), indices, strict=False)
+            self.store(b, pointers, [b.emit(xpulp.LookUpByteOp(*pair)) for pair in pairs])
+
+        return emit
 
 
-@dataclass(frozen=True)
-class Add(SimpleBody):
+@dataclass(frozen=True, kw_only=True)
+class Binary(Lanewise, ABC):
+    @abstractmethod
+    def combiner(
+        self, b: Builder, pointers: Sequence[Pointer]
+    ) -> Callable[[SSAValue, SSAValue], SSAValue]:
+        """Emits what comes before the loops."""
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        combine = self.combiner(b, pointers)
+        return lambda: self.store(
+            b, pointers, list(map(combine, self.load(b, pointers, 0), self.load(b, pointers, 1)))
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Add(Binary):
     NAME: ClassVar = "add"
 
     terms: Shape
     limits: Shape
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        *inputs, output = pointers
-        *factors, offset, shift = self.terms
-        operands = [b.load(xpulp.LoadByteOp, input) for input in inputs]
-        sum = b.constant(offset)
-        for operand, factor in zip(operands, factors, strict=True):
-            sum = b.emit(xpulp.MacOp(sum, operand, b.constant(factor)))
-        result = clamp(b, b.emit(rv32.SraiOp(sum, shift)), *self.limits)
-        b.store(xpulp.StoreByteOp, result, output)
+    @property
+    def cycles(self) -> int:
+        lane = 5 + (sum(self.limits) != -1)
+        return self.loads(0) + self.loads(1) + self.lanes * lane + (self.lanes == 1)
+
+    def combiner(
+        self, b: Builder, pointers: Sequence[Pointer]
+    ) -> Callable[[SSAValue, SSAValue], SSAValue]:
+        def add(x: SSAValue, y: SSAValue) -> SSAValue:
+            lhs, rhs, offset = map(b.constant, self.terms[:3])
+            total = b.emit(xpulp.MacOp(b.emit(riscv.MulOp(x, lhs)), y, rhs))
+            return clamp(b, b.emit(xpulp.AddShiftOp(total, offset, self.terms[3])), *self.limits)
+
+        return add
 
 
-@dataclass(frozen=True)
-class TableAdd(SimpleBody):
+@dataclass(frozen=True, kw_only=True)
+class TableAdd(Binary):
     NAME: ClassVar = "table_add"
 
     squares: int
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        *inputs, table, output = pointers
-        indices = [b.load(xpulp.LoadUnsignedByteOp, input) for input in inputs]
-        lhs, rhs = (
-            b.emit(xpulp.LookUpWordOp(b.address(table, 1024 * i), b.emit(rv32.SlliOp(index, 2))))
-            for i, index in enumerate(indices)
-        )
-        requantize = load_general(b, table, 2048)
-        total = b.emit(riscv.AddOp(lhs, rhs))
-        total = b.emit(riscv.MulOp(total, total)) if self.squares else total
-        b.store(xpulp.StoreByteOp, requantize(total), output)
+    @property
+    def cycles(self) -> int:
+        return self.lanes * (29 + self.squares)
+
+    def combiner(
+        self, b: Builder, pointers: Sequence[Pointer]
+    ) -> Callable[[SSAValue, SSAValue], SSAValue]:
+        tables = [b.address(pointers[2], 1024 * operand) for operand in range(2)]
+        requantize = load_general(b, pointers[2], 2048)
+
+        def add(*operands: SSAValue) -> SSAValue:
+            offsets = [b.emit(rv32.SlliOp(b.emit(riscv.AndiOp(x, 255)), 2)) for x in operands]
+            total = b.emit(riscv.AddOp(*map(b.emit, map(xpulp.LookUpWordOp, tables, offsets))))
+            return requantize(b.emit(riscv.MulOp(total, total)) if self.squares else total)
+
+        return add
 
 
-@dataclass(frozen=True)
-class Extreme(SimpleBody):
+@dataclass(frozen=True, kw_only=True)
+class Extreme(Binary):
     NAME: ClassVar = "extreme"
 
     lower: int
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        *inputs, output = pointers
-        lhs, rhs = (b.load(xpulp.LoadByteOp, input) for input in inputs)
-        b.store(
-            xpulp.StoreByteOp,
-            b.emit((xpulp.MinOp if self.lower else xpulp.MaxOp)(lhs, rhs)),
-            output,
-        )
+    @property
+    def cycles(self) -> int:
+        return self.loads(0) + self.loads(1) + 2 * self.lanes + (self.lanes == 1)
+
+    def combiner(
+        self, b: Builder, pointers: Sequence[Pointer]
+    ) -> Callable[[SSAValue, SSAValue], SSAValue]:
+        return lambda x, y: b.emit((xpulp.MinOp if self.lower else xpulp.MaxOp)(x, y))
 
 
-@dataclass(frozen=True)
-class Gather(SimpleBody):
-    NAME: ClassVar = "gather"
+@dataclass(frozen=True, kw_only=True)
+class Mul(Lanewise):
+    """The lanes of its result are adjacent."""
 
-    lanes: int
-    step: int
+    NAME: ClassVar = "mul"
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        input, table, output = pointers
-        offset = b.emit(riscv.MulOp(b.load(xpulp.LoadWordOp, table), b.constant(self.step)))
-        store_bytes(b, b.emit(xpulp.LookUpWordOp(b.address(input), offset)), self.lanes, output)
+    form: Form
+    offset: int
+    zero_points: Shape
+    factor: int = -1
+    """An operand that repeats, and stays in registers while it does."""
 
+    @property
+    def cycles(self) -> int:
+        lane = 3 if self.kept is not None else 4 + sum(map(bool, self.zero_points))
+        return self.lanes * (lane + requantization.cycles(self.form)) + 1
 
-@dataclass(frozen=True)
-class Bilinear(SimpleBody):
-    """All channels of one pixel."""
+    @property
+    def kept(self) -> int | None:
+        return self.factor if self.factor >= 0 else None
 
-    NAME: ClassVar = "bilinear"
+    @property
+    def start_cycles(self) -> int:
+        return requantization.loads(self.form, 1) + (self.kept is not None) * (4 * self.lanes + 2)
 
-    channels: int
-    strides: Shape
-    """Of the input's rows and columns."""
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        epilogue = Epilogue(b, self.form, 1, pointers[2], 0)
+        requantize, pack = epilogue.load_channel(0), epilogue.load_packer()
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        input, *tables, output = pointers
+        def centred(operand: int) -> list[SSAValue]:
+            stored, zero = self.load(b, pointers, operand), self.zero_points[operand]
+            return [b.emit(riscv.AddiOp(x, -zero)) for x in stored] if zero else stored
 
-        def neighbours(table: Pointer, stride: int) -> list[tuple[SSAValue, SSAValue]]:
-            *indices, share = (b.load(xpulp.LoadWordOp, table, at) for at in (0, 4, 8))
-            offsets = (b.emit(riscv.MulOp(index, b.constant(stride))) for index in indices)
-            return list(
-                zip(offsets, (b.emit(riscv.SubOp(b.constant(1024), share)), share), strict=True)
-            )
+        def products(*columns: Iterable[SSAValue]) -> list[SSAValue]:
+            return list(map(b.emit, map(xpulp.MacOp, *columns)))
 
-        rows, columns = map(neighbours, tables, self.strides)
-        corner = b.address(input)
-        corners = {
-            b.pointer(b.emit(riscv.AddOp(b.emit(riscv.AddOp(corner, row)), column))): b.emit(
-                riscv.MulOp(height, width)
-            )
-            for row, height in rows
-            for column, width in columns
-        }
-        for _ in b.loop(self.channels, dict.fromkeys([*corners, output], 1)):
-            total = b.constant(0)
-            for pointer, share in corners.items():
-                total = b.emit(xpulp.MacOp(total, b.load(xpulp.LoadByteOp, pointer), share))
-            rounded = on_magnitude(
-                b, total, lambda x: b.emit(xpulp.AddShiftOp(x, b.constant(2**19), 20))
-            )
-            b.store(xpulp.StoreByteOp, rounded, output)
+        def finish(sums: list[SSAValue]) -> None:
+            store_bytes(b, pack(list(map(requantize, sums))), self.lanes, pointers[3])
+
+        offsets = repeat(b.constant(self.offset))
+        if self.kept is None:
+            return lambda: finish(products(offsets, centred(0), centred(1)))
+        other, factors = 1 - self.factor, centred(self.factor)
+        starts = products(offsets, factors, repeat(b.constant(-self.zero_points[other])))
+        return lambda: finish(products(starts, factors, self.load(b, pointers, other)))

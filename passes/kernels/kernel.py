@@ -94,6 +94,46 @@ class Kernel:
         return b.finish(name)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Lanewise(Body, ABC):
+    """Works on a few bytes in turns, so that none waits for its load."""
+
+    lanes: int = 1
+    gaps: Shape = ()
+    """From one lane to the next, in each operand."""
+
+    @property
+    @abstractmethod
+    def cycles(self) -> int: ...
+
+    @property
+    def instructions(self) -> int:
+        return self.start_cycles + self.cycles
+
+    def at(self, operand: int, lane: int) -> int:
+        return lane and lane * self.gaps[operand]
+
+    def loads(self, operand: int) -> int:
+        """A broadcast operand takes only one."""
+        return self.lanes if self.at(operand, self.lanes - 1) else 1
+
+    def load(
+        self,
+        b: Builder,
+        pointers: Sequence[Pointer],
+        operand: int,
+        kind: type[xpulp.LoadOp] = xpulp.LoadByteOp,
+    ) -> list[SSAValue]:
+        values = [
+            b.load(kind, pointers[operand], self.at(operand, i)) for i in range(self.loads(operand))
+        ]
+        return values * (self.lanes // len(values))
+
+    def store(self, b: Builder, pointers: Sequence[Pointer], values: Sequence[SSAValue]) -> None:
+        for lane, value in enumerate(values):
+            b.store(xpulp.StoreByteOp, value, pointers[-1], self.at(-1, lane))
+
+
 def start_depth(kept: int | None, loops: Sequence[Shape]) -> int:
     """How many of the loops with these steps lie around a body's start."""
     moving = (i + 1 for i, steps in enumerate(loops) if kept is not None and steps[kept])

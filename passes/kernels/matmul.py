@@ -92,7 +92,7 @@ class MatMul(Body):
     @staticmethod
     def most_pixels(form: Form) -> int:
         """What the registers hold beside the constants of this form."""
-        return 5 if form.is_line else 2 if form.is_search else 4
+        return 2 if form.is_search else 5 if form.is_line and form.record_bytes <= 24 else 4
 
     @property
     def cycles(self) -> int:

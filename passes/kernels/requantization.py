@@ -21,7 +21,7 @@ TWO_TOPS = packed(3, 7, 1, 0)
 def cycles(form: Form) -> int:
     """For each result, without its store."""
     if form.is_line:
-        return 5 - form.is_narrow + 4 * form.is_wide + 2 * form.is_signed
+        return 5 - form.is_narrow + 4 * form.is_wide + 2 * (form.is_signed + form.is_steep)
     return 66 if form.is_search else 21
 
 
@@ -69,8 +69,11 @@ def _load_line(b: Builder, form: Form, record: Pointer, offset: int) -> Requanti
     """The function that it gives leaves the result in the top byte."""
     places = range(offset, offset + form.record_bytes, 4)
     limit, *words = (b.load(xpulp.LoadWordOp, record, at) for at in places)
+    scaling = [words.pop(-2), words.pop()] if form.is_steep else []
 
     def requantize(x: SSAValue) -> SSAValue:
+        if scaling:
+            x = b.emit(riscv.SubOp(b.emit(riscv.SllOp(x, scaling[0])), scaling[1]))
         x = b.emit(xpulp.ClipUnsignedOp(x, limit))
         if form.is_narrow:
             intercept, slope, *jump = words

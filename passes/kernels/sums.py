@@ -40,20 +40,6 @@ class Requantized(Body, ABC):
 
 
 @dataclass(frozen=True)
-class Mul(Requantized):
-    NAME: ClassVar = "mul"
-
-    zero_points: Shape
-
-    def sums(self, b: Builder, inputs: Sequence[Pointer]) -> list[SSAValue]:
-        stored = [b.load(xpulp.LoadByteOp, input) for input in inputs]
-        lhs, rhs = (
-            b.emit(riscv.AddiOp(x, -z)) for x, z in zip(stored, self.zero_points, strict=True)
-        )
-        return [b.emit(xpulp.MacOp(b.constant(self.offset), lhs, rhs))]
-
-
-@dataclass(frozen=True)
 class Dot(Requantized):
     NAME: ClassVar = "dot"
 

@@ -1,6 +1,7 @@
 """Which kernels compute a box of each `npu` op, and how the cores share them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, singledispatch
 from itertools import product
 
@@ -8,16 +9,15 @@ from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box
 from ..kernels import requantization
-from ..kernels.elementwise import Add, Extreme, LookUp, TableAdd
 from ..kernels.kernel import Axis, Body
 from ..kernels.pools import AvgPool, MaxPool
 from ..kernels.recurrent import Cell, Gate
-from ..kernels.softmax import Softmax
-from ..kernels.sums import ArgMax, Dot, Mul, Sum
-from .copies import launch_bilinear, launch_concat, launch_copy, launch_gather, launch_pad
+from ..kernels.softmax import Softmax, SoftmaxPart
+from ..kernels.sums import ArgMax, Dot, Sum
+from . import copies, elementwise
 from .depthwise import launch_depthwise
 from .geometry import alike_windows, box_axes, in_lanes
-from .launches import Launch, share
+from .launches import Launch, share, total_cycles
 from .products import launch_convolution, launch_matvec
 
 
@@ -27,10 +27,8 @@ def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[
     raise NotImplementedError(op.name)
 
 
-for _function in launch_convolution, launch_depthwise, launch_matvec:
-    launches_for.register(_function)
-for _function in launch_bilinear, launch_concat, launch_copy, launch_gather, launch_pad:
-    launches_for.register(_function)
+for _rule in *copies.RULES, *elementwise.RULES, launch_convolution, launch_depthwise, launch_matvec:
+    launches_for.register(_rule)
 
 
 def _each_element(
@@ -40,24 +38,17 @@ def _each_element(
 
 
 @launches_for.register
-def _(op: npu.AddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(Add(op.terms.get_values(), op.limits.get_values()), 8, op, box, strides)
-
-
-@launches_for.register
-def _(op: npu.TableAddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(TableAdd(op.squares is not None), 38, op, box, strides)
-
-
-@launches_for.register
-def _(op: npu.LookUpOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(LookUp(), 5, op, box, strides)
-
-
-@launches_for.register
 def _(op: npu.SoftmaxOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    body = Softmax(len(box[-1]))
-    return _each_element(body, body.cycles, op, (*box[:-1], range(1)), strides)
+    """Too few rows for the cores are shared by their elements."""
+    *rows, elements = box_axes(box, op.reaches(), strides)
+    whole, part = Softmax(elements.times), SoftmaxPart(elements.times)
+    axes = [Axis(n, (steps[0], *steps)) for n, steps in rows]
+    parts = share(part, part.cycles, (0,) * 4, [*axes, Axis(elements.times, (0, 1, 0, 1))])
+    return min(
+        share(whole, whole.cycles, (0,) * 3, rows),
+        [replace(launch, operands=(0, 0, 1, 2)) for launch in parts],
+        key=total_cycles,
+    )
 
 
 @launches_for.register
@@ -82,17 +73,6 @@ def _(op: npu.PoolOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
             body = kind(lanes, (len(row_taps), len(column_taps)), steps, op.limits.get_values())
             launches += share(body, body.cycles, offsets, (*pixels, words))
     return launches
-
-
-@launches_for.register
-def _(op: npu.ExtremeOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(Extreme(op.lower is not None), 5, op, box, strides)
-
-
-@launches_for.register
-def _(op: npu.MulOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    body = Mul(op.form.data, op.offset.value.data, op.zero_points.get_values())
-    return _each_element(body, 8 + requantization.cycles(body.form), op, box, strides)
 
 
 @launches_for.register

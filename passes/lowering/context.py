@@ -62,6 +62,15 @@ def require_bytes(value: SSAValue) -> None:
     )
 
 
+def _table_of(op: npu.LookUpOp | npu.InvertOp) -> Array | None:
+    """As unsigned bytes, if all channels have the same."""
+    if isinstance(op, npu.InvertOp):
+        return np.arange(256) ^ op.mask.value.data
+    if isinstance(table := op.table.owner, npu.ConstantOp) and len(shape_of(op.table)) == 1:
+        return array(table.value).view(np.uint8)
+    return None
+
+
 @dataclass
 class Lowering:
     builder: Builder
@@ -112,15 +121,19 @@ class Lowering:
     def look_up(self, value: SSAValue, table: Array) -> SSAValue:
         """One table takes the place of a chain, and none that of the identity."""
         root, shape = npu.root_of(value).owner, shape_of(value)
-        if isinstance(root, npu.LookUpOp) and isinstance(first := root.table.owner, npu.ConstantOp):
-            before = array(first.value).view(np.uint8)
+        if (
+            isinstance(root, npu.LookUpOp | npu.InvertOp)
+            and (before := _table_of(root)) is not None
+        ):
             # A layer of several ops keeps its last, whose result is the layer's.
             source = npu.root_of(root.input).owner
             is_alone = not isinstance(source, npu.ComputeOp) or source.layer != root.layer
-            if before.ndim == 1 and npu.is_whole(value) and (is_alone or root.layer == self.layer):
+            if npu.is_whole(value) and (is_alone or root.layer == self.layer):
                 value, table = self.reshape(root.input, shape), table[..., before]
-        if np.all(table == BYTES):
-            return value
+        if table.ndim == 1 or len(table) == shape[-1]:
+            mask = int(table.flat[0])
+            if np.all(table == BYTES ^ mask):
+                return self.compute(npu.InvertOp, value, mask=mask % 256) if mask else value
         return self.compute(npu.LookUpOp, value, self.constant(table.astype(np.int8)))
 
     def transpose(self, value: SSAValue, order: Sequence[int]) -> SSAValue:

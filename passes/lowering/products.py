@@ -1,5 +1,6 @@
 """Lowers convolutions and fully connected layers."""
 
+from itertools import repeat
 from math import gcd, prod
 
 import numpy as np
@@ -9,12 +10,14 @@ from ...dialects import npu, tf
 from ...dialects.attributes import Array, shape_of
 from ...dialects.npu.regions import ceil_div
 from ...dialects.windows import Window
-from .context import Lowering
+from ...interpreter.fixed_point import wrap
+from .context import BYTES, Lowering
 from .depthwise import lower_depthwise
 from .weights import Weighted, as_terms, in_pieces, interleaved
 
 _LONG_VECTOR = 4096
 """Past this length a block has one channel, so that the smallest tile stays small."""
+_MOST_TABLES = 4
 _BLOCKS_IN_A_ROW = 8
 """How many blocks a core is taken to compute for the same pixels."""
 
@@ -27,6 +30,10 @@ def lower_fully_connected(op: tf.FullyConnectedOp, lowering: Lowering) -> SSAVal
 
 def lower_convolution(op: tf.ConvolutionOp, lowering: Lowering) -> SSAValue:
     input, layer, window = lowering.operand(op.input), Weighted.of(op), op.window
+    if layer.weights.shape[:3] == (1, 1, 1) and not any(window.padding):
+        channels = len(layer.bias)
+        if shape_of(input)[3] in (1, channels) and channels <= _MOST_TABLES:
+            return _by_tables(layer, lowering, input, window)
     return lower_depthwise(layer, lowering, input, window) or _product(
         layer, lowering, input, window
     )
@@ -65,6 +72,14 @@ def lower_transposed_convolution(op: tf.Conv2DTransposeOp, lowering: Lowering) -
     y = lowering.transpose(y, (0, 1, 4, 2, 5, 3, 6))
     y = lowering.reshape(y, (batch, height * down, width * across, channels))
     return lowering.slice(y, [range(batch), *spans, range(channels)])
+
+
+def _by_tables(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
+    """With one weight for a channel, each result is a function of one byte."""
+    sums = wrap((BYTES[:, None] - layer.zero) * layer.weights.ravel() + layer.bias)
+    tables = lowering.constant(layer.requantization.apply(sums).T.astype(np.int8))
+    spans = list(map(range, repeat(0), shape_of(input), (1, *window.strides, 1)))
+    return lowering.compute(npu.LookUpOp, lowering.slice(input, spans), tables)
 
 
 def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:

@@ -5,13 +5,14 @@ Requantisation is a monotone staircase. A line that steps at the same sums is th
 so comparing the two on both sides of each step is a proof.
 """
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from ...dialects.attributes import Array
 from ...dialects.npu import Form
-from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, RealMultiplier
+from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, Multiplier, RealMultiplier
 from ...interpreter.quantized import Requantization
 
 _GENERAL_RECORD = np.dtype(
@@ -82,14 +83,24 @@ def fastest_constants(requantization: Requantization, least: Array, most: Array)
         first = type(requantization.multiplier)(*(column[:1] for column in columns))
         reach = least.min(keepdims=True), most.max(keepdims=True)
         one = fastest_constants(replace(requantization, multiplier=first), *reach)
-        if one.form.is_line:
+        if one.form.is_line and not one.form.is_steep:
             arrays = (np.repeat(x, channels, 0) for x in (one.records, one.origins, one.lowest))
             return Constants(Form(f"{one.form}_shared"), *arrays)
-    staircase = _Staircase(requantization, least, most)
-    for form in Form.NARROW, Form.SPLIT, Form.WIDE:
-        if (constants := staircase.fit(form)) is not None:
-            return constants
-    return general_constants(requantization)
+    forms = Form.NARROW, Form.SPLIT, Form.WIDE
+    found = _first_fit(_Staircase(requantization, least, most), forms)
+    if found is None and left.any() and not isinstance(requantization.multiplier, RealMultiplier):
+        # A line that rises by more than 1 would overshoot its ends. Over shifted sums it is gentle.
+        old = requantization.multiplier
+        gentle = replace(requantization, multiplier=Multiplier(old.mantissa, -old.right))
+        if line := _first_fit(_Staircase(gentle, least << left, most << left), forms[1:]):
+            scaling = np.column_stack([left, line.origins]).astype("<i4").view(np.uint8)
+            records = np.hstack([line.records, scaling])
+            found = Constants(Form(f"{line.form}_steep"), records, 0 * least, line.lowest)
+    return found or general_constants(requantization)
+
+
+def _first_fit(staircase: "_Staircase", forms: Sequence[Form]) -> Constants | None:
+    return next(filter(None, map(staircase.fit, forms)), None)
 
 
 def _by_rows(requantization: Requantization) -> Requantization:

@@ -48,7 +48,7 @@ def test_a_line_is_exact_for_every_reachable_sum(exponent, zero_point, relu, rea
         (8, -128, "split"),
         (8, 5, "split_signed"),
         (13, -128, "wide"),
-        (-3, 0, "general"),
+        (-3, 0, "split_steep"),
     ],
 )
 def test_ordinary_multipliers_get_a_fast_form(shift, zero_point, form):
