@@ -113,7 +113,11 @@ class Machine:
         """Runs until the program exits, and returns what it printed."""
         chip, system, memory = self.chip, self._system, self.memory
         lines = chip.icache_size // chip.icache_line // chip.icache_ways, chip.icache_ways
-        timing = np.zeros(chip.l1_banks, np.int64), *np.zeros((2, *lines), np.int64)
+        timing = (
+            np.zeros(chip.l1_banks, np.int64),
+            np.zeros(lines, np.int64),
+            np.zeros(lines, np.int64),
+        )
         arrays = self._systems, self._cores, self._code, memory.bytes, memory.guards, *timing
         while self.status is None:
             system["limit"] = min(self.now + _SLICE, limit)

@@ -134,7 +134,8 @@ class Candidates:
     def _reach(self) -> tuple[dict[SSAValue, Array], dict[SSAValue, set[int]]]:
         """For each value, the largest box that a tile needs, and the tile's axes that move it."""
         extents: dict[SSAValue, Array] = {self.tiles.result: self.shapes}
-        follows = {self.tiles.result: [{axis} for axis in range(len(self.tiles.shape))]}
+        follows: dict[SSAValue, list[set[int]]] = {}
+        follows[self.tiles.result] = [{axis} for axis in range(len(self.tiles.shape))]
         for op in reversed(self.tiles.ops):
             own, moves = extents[op.output].copy(), follows[op.output]
             granule = self.tiles.granules[op]
@@ -199,7 +200,7 @@ class Candidates:
         kernels = kernels + evicted * ((steps - 1) * code * costs.COLD_BYTE + transfers[1])
         longer = transfers.max(axis=0)
         overlapped = np.maximum(kernels, longer) + np.minimum(kernels, longer) / steps / 2
-        busy = np.where(self.double[index], overlapped, transfers.sum(axis=0) + kernels)
+        busy: Array = np.where(self.double[index], overlapped, transfers.sum(axis=0) + kernels)
         external = self.external[index]
         busy = np.maximum(busy, external) + np.minimum(busy, external) / 4
         return (busy + self.fixed[index] + code * costs.COLD_BYTE) * self.stripes

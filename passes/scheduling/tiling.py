@@ -183,26 +183,19 @@ class _Tiler:
     ) -> Iterator[npu.TransferOp]:
         box, (root, start) = tile.regions[value], npu.locate(value)
         strides, axis = dense_strides(shape_of(value)), row_axis(shape_of(value))
-        if root in self.outside:
-            pieces = [(self.outside[root], 0, box[axis])]
-        else:
-            pieces = [
-                (self.allocated[b], *rest) for b, *rest in self.storage.pieces(root, box[axis])
-            ]
-        for far, first, rows in pieces:
+        for far, first, rows in self._pieces(root, box[axis]):
             piece = *box[:axis], rows, *box[axis + 1 :]
-            view, axes = (
-                tile.step.tiles.view(tile.regions, value, piece),
-                as_runs(sizes(piece), strides),
-            )
-            yield kind(
-                self._in_l1(tile, view.owner),
-                view.offset,
-                far,
-                start + offset_of(piece, strides) - first * strides[axis],
-                tuple(axis.times for axis in axes),
-                tuple(axis.steps[0] for axis in axes),
-            )
+            view = tile.step.tiles.view(tile.regions, value, piece)
+            counts, steps = zip(*as_runs(sizes(piece), strides), strict=True)
+            offset = start + offset_of(piece, strides) - first * strides[axis]
+            near = self._in_l1(tile, view.owner)
+            yield kind(near, view.offset, far, offset, counts, tuple(step for (step,) in steps))
+
+    def _pieces(self, root: SSAValue, rows: range) -> list[tuple[SSAValue, int, range]]:
+        if root in self.outside:
+            return [(self.outside[root], 0, rows)]
+        pieces = self.storage.pieces(root, rows)
+        return [(self.allocated[buffer], first, own) for buffer, first, own in pieces]
 
     def _calls(self, tile: _Tile, stage: Stage) -> list[Call]:
         op, places = (

@@ -88,7 +88,8 @@ class _Walk:
             self.running = [other for other in self.running if other is not transfer]
             self.waited.update([transfer.l1] if isinstance(transfer, npu.TransferOp) else [])
         elif isinstance(op, npu.BarrierOp):
-            self.read, self.written, self.waited = set(), set(), set()
+            for since in self.read, self.written, self.waited:
+                since.clear()
         elif isinstance(op, npu.LaunchOp):
             self._launch(op)
 
