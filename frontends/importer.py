@@ -106,17 +106,22 @@ class Node(TFBuilder, ABC):
 
 
 _Node = TypeVar("_Node", bound=Node)
-_MALFORMED = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
+_MALFORMED = ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError
+
+
+@contextmanager
+def malformed() -> Generator[None, None, None]:
+    """A file may hold anything, so whatever fails on its values is the file's fault."""
+    try:
+        yield
+    except _MALFORMED as error:
+        raise VerifyException(f"it is malformed ({error})") from None
 
 
 @contextmanager
 def reading(subject: str) -> Generator[None, None, None]:
-    """A file may hold anything, so whatever fails on its values is the file's fault."""
-    with blame(subject):
-        try:
-            yield
-        except _MALFORMED as error:
-            raise VerifyException(f"it is malformed ({error})") from None
+    with blame(subject), malformed():
+        yield
 
 
 class Importer(Generic[_Node]):

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.parser import Parser
 from xdsl.passes import ModulePass, PassPipeline
 from xdsl.transforms.canonicalize import CanonicalizePass
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 
+from ..dialects.network import blame
 from ..errors import GapforgeError
 from ..frontends import READERS
 from ..frontends.files import require_model
 from ..frontends.graph import ImportOptions
-from ..frontends.importer import reading
+from ..frontends.mlir import parse_mlir
 
 _universe = cache(Universe.get_multiverse)
 
@@ -49,19 +49,22 @@ def diagnosed() -> Generator[None, None, None]:
 
 def _shortened(message: str) -> str:
     """A line of IR can hold megabytes of weights."""
-    lines = (
-        line if len(line) <= 200 else f"{line[:100]} ... {line[-95:].lstrip()}"
-        for line in message.splitlines()
-    )
-    return "\n".join(lines).strip()
+    lines = message.splitlines()
+    for index, line in enumerate(lines):
+        # xDSL marks a place with carets, and indents its explanation as far.
+        if index and line.lstrip().startswith("^") and (extra := line.index("^") - 100) > 0:
+            lines[index - 1 :] = ["..." + lines[index - 1][extra + 3 :]] + [
+                rest.removeprefix(" " * extra) for rest in lines[index:]
+            ]
+    short = (x if len(x) <= 300 else f"{x[:200]} ... {x[-95:].lstrip()}" for x in lines)
+    return "\n".join(short).strip()
 
 
 def _read_mlir(path: Path, options: ImportOptions) -> ModuleOp:
     if options.input_shapes or options.input_nodes or options.output_nodes:
         raise GapforgeError("an .mlir file has its shapes, inputs and outputs fixed")
-    text = require_model(path).read_text("utf-8-sig")
-    with reading(str(path)):
-        return Parser(make_context(), text, str(path)).parse_module()
+    with blame(str(path)):
+        return parse_mlir(make_context(), require_model(path).read_bytes(), str(path))
 
 
 _READERS: dict[str, Callable[[Path, ImportOptions], ModuleOp]] = {

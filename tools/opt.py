@@ -3,12 +3,16 @@
 import re
 import sys
 from argparse import ArgumentParser
+from pathlib import Path
+from typing import IO
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import PassPipeline
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..errors import GapforgeError, printable
+from ..frontends.files import require_model
+from ..frontends.mlir import parse_mlir
 from ..passes.canonicalization import RULES
 from ..passes.canonicalization.rule import WATCHER, Rule
 from .bench import Bench
@@ -34,6 +38,25 @@ class Opt(xDSLOptMain):
         add("--check", action="store_true", help="Run the interpreter after every pass and rewrite")
         add("--dump", action="store_true", help="Print the IR to stderr after each pass")
         add("--elide-constants", action="store_true", help="Leave large constants out of the IR")
+
+    def get_input_stream(self) -> tuple[IO[bytes], str]:
+        """An empty file is an empty module, and a pipe can be read only once."""
+        if (path := Path(self.args.input_file or "")).is_file() and path.stat().st_size:
+            require_model(path)
+        stream, suffix = super().get_input_stream()
+        if suffix.lower() not in self.available_frontends:
+            raise GapforgeError(
+                f"{path}: the name must end in .{', .'.join(self.available_frontends)}"
+            )
+        return stream, suffix.lower()
+
+    def parse_chunk(
+        self, chunk: IO[bytes], file_extension: str, start_offset: int = 0
+    ) -> ModuleOp | None:
+        if (self.args.frontend or file_extension) != "mlir":
+            return super().parse_chunk(chunk, file_extension, start_offset)
+        implicit = not self.args.no_implicit_module
+        return parse_mlir(self.ctx, chunk.read(), self.get_input_name(), implicit)
 
     def apply_passes(self, prog: ModuleOp) -> None:
         bench = Bench(self.args.only, self.args.skip)

@@ -112,7 +112,8 @@ def stream_samples(ports: Sequence[Port], paths: Sequence[Path]) -> Iterator[lis
 def _reading(path: Path) -> Generator[None, None, None]:
     """Pillow and NumPy raise SyntaxError for some damaged headers."""
     try:
-        require_format(path)
+        if not path.is_fifo():
+            require_format(path)
         yield
     except (GapforgeError, OSError, ValueError, SyntaxError, TokenError, *ZIP_ERRORS) as error:
         message = str(getattr(error, "strerror", None) or error).removeprefix(f"{path}: ")

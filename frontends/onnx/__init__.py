@@ -13,7 +13,7 @@ from ...errors import GapforgeError
 from ..files import require_model, require_weights
 from ..graph import ImportOptions, find_named, fix_shape, nodes_between, require_known_inputs
 from ..importer import Importer, reading
-from .node import Initializers, OnnxNode, element_for_code, source_nodes
+from .node import Initializers, OnnxNode, element_for_code, require_text, source_nodes
 from .operators import OPERATORS
 
 
@@ -54,6 +54,7 @@ def import_onnx(model: onnx.ModelProto, options: ImportOptions) -> ModuleOp:
         raise GapforgeError(f"the model has opset {opset}, but the newest known is {newest}")
 
     graph, nodes = model.graph, source_nodes(model.graph)
+    require_text(*(info.name for info in (*graph.input, *graph.output)))
     constants = {tensor.name for tensor in graph.initializer}
     inputs = [info.name for info in graph.input if info.name not in constants]
     named = {node.name: str(node.outputs[0]) for node in nodes if node.outputs}

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...dialects.attributes import Array, element_for, element_of, node_location, require
 from ...dialects.quant import UniformType
 from ...dialects.shaped import require_size
+from ...errors import GapforgeError
 from ...interpreter.builder import TFBuilder
 from ..graph import SourceNode, nodes_between, require_count
 from ..importer import Importer, Node, Value, Values, lookup
@@ -25,6 +26,12 @@ def _array(tensor: onnx.TensorProto) -> Array:
     return numpy_helper.to_array(tensor)
 
 
+def require_text(*names: object) -> None:
+    """protobuf gives bytes for what it can't decode."""
+    if not all(isinstance(name, str) for name in names):
+        raise GapforgeError("the ONNX model is damaged: a name is not UTF-8")
+
+
 def source_nodes(graph: onnx.GraphProto) -> list[SourceNode]:
     """A node comes after whatever its subgraphs read from outside."""
     require_count(len(graph.node))
@@ -35,6 +42,7 @@ def source_nodes(graph: onnx.GraphProto) -> list[SourceNode]:
         inner += [info.name for g in subgraphs for info in g.output]
         kind = node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
         name, inputs = node.name or next(iter(node.output), kind), [n or None for n in node.input]
+        require_text(name, node.op_type, *node.input, *node.output)
         nodes.append(SourceNode(name, kind, inputs, list(node.output), node, inner))
     return nodes
 

@@ -11,6 +11,7 @@ from typing import Any, cast
 from zipfile import ZipFile
 
 from ...dialects.attributes import require
+from ...dialects.shaped import require_size
 from ...errors import GapforgeError
 from ..files import ZIP_ERRORS, require_bytes
 from ..graph import ImportOptions, fix_shape, require_known_inputs
@@ -65,6 +66,13 @@ def _refuse_code(config: Any) -> None:
             )
 
 
+def _within_limits(create: Any, **variable: Any) -> Any:
+    """Keras fills the variables that the configuration asks for before it looks at the weights."""
+    with reading(f"weight {variable.get('name')!r}"):
+        require_size(tuple(variable.get("shape") or ()))
+    return create(**variable)
+
+
 def read_keras(path: Path, options: ImportOptions) -> tuple[Graph, ImportOptions]:
     """Cuts at layers are made here. The options that remain name nodes of the traced graph."""
     with reading("the Keras model"):
@@ -76,7 +84,9 @@ def read_keras(path: Path, options: ImportOptions) -> tuple[Graph, ImportOptions
         with warnings.catch_warnings(action="ignore"), TemporaryDirectory() as folder:
             # Keras goes by the name: it knows suffixes in lower case only.
             copy = copyfile(path, Path(folder, f"model{path.suffix.lower()}"))
-            return _trace(keras, keras.models.load_model(copy, compile=False), options)
+            with library().variable_creator_scope(_within_limits):
+                model = keras.models.load_model(copy, compile=False)
+            return _trace(keras, model, options)
     except GapforgeError:
         raise
     except Exception as error:  # Keras raises every kind.

@@ -7,6 +7,7 @@ from functools import cache
 from inspect import signature
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
@@ -48,7 +49,9 @@ class Rule(RewritePattern, ABC):
         if not isinstance(op, self.root()) or (watcher and not watcher.allows(self.name)):
             return
         # New ops keep the location, by which messages name the source node.
-        if (value := self.rewrite(op, TFBuilder(rewriter, op.location))) is not None:
+        with np.errstate(all="ignore"):  # Weights may hold infinities and NaN.
+            value = self.rewrite(op, TFBuilder(rewriter, op.location))
+        if value is not None:
             rewriter.replace(op, [], [value])
             if watcher:
                 watcher.fired(self.name, value)

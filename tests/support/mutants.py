@@ -19,6 +19,7 @@ from gapforge.dialects.network import input_ports, main_function
 from gapforge.frontends.tensorflow.library import proto
 from gapforge.tools.api import prepare, quantized
 from gapforge.tools.models import is_tf
+from gapforge.tools.page import render_page
 from gapforge.tools.samples import noise
 
 INTEGERS = 0, 1, -1, 2, 3, 4, 5, 7, -2, 127, 128, 255, 1000, 65_536, 2**20, 2**31 - 1, -(2**31)
@@ -178,5 +179,8 @@ def attempt(path, whole=True):
     except GapforgeError:
         return stage
     if is_tf(module):
-        np.testing.assert_equal(*(program.run(sample, on).outputs for on in ("sim", "reference")))
+        result = program.run(sample)
+        np.testing.assert_equal(result.outputs, program.run(sample, on="reference").outputs)
+        json.dumps(result.summary())
+        render_page(program, result, imported=module).encode()
     return "compiled"

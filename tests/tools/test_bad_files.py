@@ -26,7 +26,7 @@ from gapforge.tools.check import compare
 from gapforge.tools.frameworks import framework_for
 from gapforge.tools.reference import run_reference
 from gapforge.tools.samples import read_inputs, stream_samples
-from support.chip import DIGITS, EXAMPLES
+from support.chip import DIGITS, EXAMPLES, module_of
 from support.models import Net
 from support.mutants import damage_bytes
 from support.source import model_of
@@ -76,7 +76,14 @@ def test_a_model_that_is_something_else(suffix, tmp_path):
         ("m.ckpt.data-00000-of-00001", b"1234", "weights without a graph"),
         ("m.keras", zipped("model.weights.h5"), "weights alone"),
         ("m.keras", (EXAMPLES / "digits.keras").read_bytes()[:-99], "cut short"),
-        ("m.mlir", b"[" * 9 + b"1", "m.mlir"),
+        ("m.mlir", b'%0 = tf.Const dense<"0x' + b"AB" * 9999, "before closing string"),
+        ("m.mlir", b"%0 = tf.Const dense<1> : tensor<99999x99999xi8>", "past the limit"),
+        ("m.mlir", b"%0 = tf.Const dense<1> : tensor<2xi65>", "i65"),
+        (
+            "m.mlir",
+            b"func.func @f() { %0 = tf.Abs %0 : (tensor<f32>) -> tensor<f32> }",
+            "before it is defined",
+        ),
         ("m.mlir", b'"test.op"() {a = ' + b"[" * 9999, "malformed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -134,6 +141,15 @@ def test_limits(tmp_path, monkeypatch):
 def test_any_file_name(name, tmp_path):
     (path := tmp_path / f"1 modèle [é].{name.upper()}").write_bytes((EXAMPLES / name).read_bytes())
     assert len(list(gapforge.load(path).walk())) == len(list(gapforge.load(EXAMPLES / name).walk()))
+
+
+@pytest.mark.xdist_group("tensorflow")
+def test_keras_weights_past_the_limit_are_never_made(tmp_path):
+    with ZipFile(EXAMPLES / "digits.keras") as old, ZipFile(tmp_path / "m.keras", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"units": 10', b'"units": 9999999'))
+    with pytest.raises(GapforgeError, match=r"weight 'kernel.*past the limit"):
+        gapforge.load(tmp_path / "m.keras")
 
 
 def test_names_that_the_terminal_cannot_encode(tmp_path):
@@ -234,3 +250,20 @@ def test_check_compares_each_result_of_an_onnx_node(order, tmp_path):
     layers = {layer.name: layer for layer in found.layers}
     assert layers["a"].decibels > 30
     assert layers["a"].signal == pytest.approx(layers["c"].signal)
+
+
+@pytest.mark.parametrize("passes", ["", "convert-tf-to-npu"])
+def test_names_survive_an_mlir_file(passes, tmp_path):
+    net, name = Net(), '出力 "é"\n'
+    net.op("RELU", [net.input((4,))], net.tensor((4,), 0.1, name=name))
+    text = str(prepare(module_of(net.build()), passes))
+    (tmp_path / "m.mlir").write_text(text, "utf-8-sig", newline="\r\n")
+    assert [port.name for port in gapforge.compile(tmp_path / "m.mlir").outputs] == [name]
+
+
+def test_onnx_names_that_are_not_utf8(tmp_path):
+    data = model_of("QQ = Abs(x) y = Relu(QQ)").SerializeToString()
+    for old, new in (b"QQ", b"\xe9\xff"), (b"\n\1x", b"\n\1\xe9"), (b"\1y", b"\1\xe9"):
+        (tmp_path / "m.onnx").write_bytes(data.replace(old, new))
+        with pytest.raises(GapforgeError, match="not UTF-8"):
+            gapforge.load(tmp_path / "m.onnx")
