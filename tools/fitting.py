@@ -22,7 +22,7 @@ from ..passes.scheduling.placement import whole_words
 from ..passes.scheduling.pool import LEAST_POOL
 from ..passes.scheduling.usage import Usage
 from ..simulator.elf import Executable
-from .models import apply_passes
+from .models import apply_passes, diagnosed, make_context
 
 _RUNTIME = 4096
 _CODE_PER_OP = 600
@@ -123,7 +123,11 @@ def _fit(module: ModuleOp, budget: Budget) -> Build:
 
 
 def _with_kernels(module: ModuleOp, budget: Budget, l2: int) -> ModuleOp:
-    apply_passes(lowered := module.clone(), to_kernels(budget.l1, l2, budget.spill))
+    lowered, context = module.clone(), make_context()
+    with diagnosed():
+        # The IR is verified once it is finished.
+        for step in to_kernels(budget.l1, l2, budget.spill):
+            step.apply(context, lowered)
     if (ram := Usage.of(main_function(lowered)).ram) > GAP8.ram_size:
         raise GapforgeError(f"the model needs {ram} bytes of HyperRAM, which has {GAP8.ram_size}")
     return lowered

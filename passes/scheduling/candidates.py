@@ -79,7 +79,9 @@ class Candidates:
     """Arrays have an element for each tile shape, order and buffering. Cycles are of one stripe."""
 
     def __init__(self, tiles: Tiles, stripe: int | None = None, far: Collection[SSAValue] = ()):
-        """Each transfer of a `far` tensor goes over the HyperBus."""
+        """
+        Each transfer of a `far` tensor goes over the HyperBus. A constant's first pass comes early.
+        """
         self.tiles, self.far = tiles, far
         rows = tiles.shape[row_axis(tiles.shape)]
         stripe = min(stripe or rows, rows)
@@ -110,14 +112,14 @@ class Candidates:
             self.memory += l1_bytes(self._extents[value].prod(axis=1))
 
         self._kernels = cache(self._estimate_kernels)
-        self.rough = self._guess()
-        self._order = np.argsort(self.rough, kind="stable")
+        self.choice = cache(self._choice)
+        self._order = np.argsort(self._guess(), kind="stable")
 
     def fitting(self, budget: float) -> Array:
         """The indices of those within a budget, the most promising first."""
         return self._order[self.memory[self._order] <= budget]
 
-    def choice(self, index: int) -> Choice:
+    def _choice(self, index: int) -> Choice:
         tile, outer = tuple(self.shapes[index].tolist()), bool(self.outer[index])
         kernels, code = self._kernels(tile, outer)
         return Choice(
@@ -177,6 +179,8 @@ class Candidates:
         if npu.root_of(value) in self.far:
             # The HyperBus takes all from the first byte to the last. A store reads the gaps first.
             hull = (extents - 1) @ np.array(dense_strides(shape)) + 1
+            first_pass = prod(shape) / self.stripes * is_constant(value)
+            self.external -= np.minimum(first_pass, moves * hull) * costs.EXTERNAL_BYTE
             self.external += (
                 moves * hull * (1 + (not is_load) * (hull > size)) * costs.EXTERNAL_BYTE
             )

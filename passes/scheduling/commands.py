@@ -115,18 +115,17 @@ class Commands:
         size = sum(prod(t.sizes.get_values()) for t in transfers if t.TO_L1)
         backlog = size / GAP8.bus_bytes_per_cycle
         is_cold = [isinstance(c.work, Launch) and c.work.kernel not in self._cache for c in calls]
-        split, left = (calls[:0], calls), sum(call.cycles for call in calls)
+        split = calls[:0], calls
 
         def stall(rest: Sequence[Call], cold: Sequence[bool]) -> float:
             """Until the bus is free for the next miss, or else until the loads have ended."""
             warm = sum(c.cycles for c in rest[: cold.index(True) if any(cold) else None])
-            return max(backlog - warm, 0)
+            return max((backlog if any(cold) else size / GAP8.dma_bytes_per_cycle) - warm, 0)
 
         best = stall(calls, is_cold)
         for index, call in enumerate(calls):
-            if best <= _LAUNCH_CYCLES or left < backlog - best:
+            if best <= _LAUNCH_CYCLES:
                 break
-            left -= call.cycles
             after, cold = calls[index + 1 :], is_cold[index + 1 :]
             if (cycles := stall(after, cold)) < best:
                 best, split = cycles, (calls[: index + 1], after)

@@ -1,14 +1,16 @@
 """Which constants stay in L2, and which come from flash in every run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import npu
+from ...dialects.attributes import Array
 from . import costs
 from .placement import whole_words
+from .pool import LEAST_POOL
 
 _ALWAYS = 1 / 16
 """The share of the spare bytes that the smallest constants get in any case."""
@@ -24,7 +26,7 @@ class _Read(NamedTuple):
 
 def streamed(timeline: Iterable[tuple[Operation, float]], l2: int) -> list[SSAValue]:
     """
-    The smallest stay, as far as the others can then arrive in time through what is left of `l2`.
+    As many bytes stay as can, if the others can then arrive in time through what is left of `l2`.
     The constants that this gives must move to flash.
     """
     indices: dict[SSAValue, int] = {}
@@ -62,14 +64,22 @@ def streamed(timeline: Iterable[tuple[Operation, float]], l2: int) -> list[SSAVa
         ahead = np.maximum.accumulate(due[::-1])[::-1] - due + new[:-1]
         return max(peak, (arenas + held.cumsum()[:-1] + ahead).max()) + 2 * parts.max(initial=0)
 
-    order: list[int] = np.argsort(sizes, kind="stable").tolist()
-    kept = np.concatenate([[0], sizes[order].cumsum()])
-    count = next(
-        (
-            n
-            for n in reversed(range(int(np.searchsorted(kept, l2 - peak))))
-            if kept[n] <= (l2 - peak) * _ALWAYS or kept[n] + arena_needed(order[n:]) <= l2
-        ),
-        0,
+    def keeping(order: Array) -> Iterator[tuple[float, int, list[int]]]:
+        """More and more of them: by how much L2 falls short, the bytes that move, and which."""
+        moved, kept = list(range(len(sizes))), 0
+        for index in order.tolist():
+            if kept + sizes[index] + peak + LEAST_POOL <= l2:
+                moved, kept = [other for other in moved if other != index], kept + sizes[index]
+                yield max(kept + arena_needed(moved) - l2, 0), sizes[moved].sum(), moved
+
+    # The small ones cost a request for few bytes. The dense ones leave no time to fetch them.
+    is_small = sizes <= np.sort(sizes)[np.sort(sizes).cumsum() <= (l2 - peak) * _ALWAYS].max(
+        initial=0
     )
-    return [constants[index] for index in order[count:]]
+    durations = np.bincount(owners, np.diff(times, append=times[-1]) + 1, len(sizes))
+    orders = np.argsort(sizes, kind="stable"), np.lexsort((durations / sizes, ~is_small))
+    options = [
+        option for order in orders for option in list(keeping(order))[max(is_small.sum() - 1, 0) :]
+    ]
+    moved = min(options)[2] if options else range(len(sizes))
+    return [constants[index] for index in moved]

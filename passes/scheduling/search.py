@@ -20,7 +20,7 @@ from .tiles import Tiles
 
 _SHARES = (1, 0.8, 0.6, 0.4, 0.2)
 """Of a group's budget. A smaller choice may win by leaving room for the next group's constants."""
-_FINALISTS = 3
+_FINALISTS = 4
 _ROUNDS = 12
 _MOST_MEMBERS = 8
 
@@ -75,12 +75,7 @@ class Search:
         sources = {heir: donor for donor, heir in heirs.items()}
 
         def cycles(span: range, resident: set[SSAValue], left: Array) -> float:
-            total = 0.0
-            for index in span:
-                candidates = self._of(plans[index], resident)
-                fitting = candidates.fitting(left[index])
-                total += float(candidates.rough[fitting[0]]) if len(fitting) else inf
-            return total
+            return sum(self._cycles(plans[index], resident, left[index]) for index in span)
 
         small = [x for x in spans if self._bytes(x) < self.room and not is_result(x)]
         for tensor in sorted(small, key=lambda x: (len(spans[x]), self._bytes(x))):

@@ -17,6 +17,7 @@ from ...dialects import npu
 from ...dialects.attributes import integer
 from ...dialects.network import functions
 from ...errors import GapforgeError
+from . import costs
 from .constants import streamed
 from .memory import place_constants
 from .placement import whole_words
@@ -59,7 +60,7 @@ class StagePass(ModulePass):
         if any(map(_is_external, ops)):
             buffers = [npu.describe_buffer(c.output) for c in ops if isinstance(c, npu.ConstantOp)]
             kept = sum(whole_words(size) for size, memory in buffers if not memory.is_external)
-            _Stager(ops, self.l2 - kept).run()
+            _Stager(ops, code, self.l2 - kept).run()
 
 
 def _is_external(op: Operation) -> bool:
@@ -91,7 +92,7 @@ class _Copy:
 class _Stager:
     """Goes through the old ops in order. New ops go before the old one of some position."""
 
-    def __init__(self, ops: list[Operation], arena: int):
+    def __init__(self, ops: list[Operation], code: dict[str, int], arena: int):
         self.ops, self.now = ops, 0
         self.positions: dict[object, int] = {op: position for position, op in enumerate(ops)}
         self.spans = {
@@ -109,8 +110,10 @@ class _Stager:
         """The position of the latest request, as they are served in order."""
         self.requests = deque[_Copy]()
         """Those that nothing has waited for."""
-        self.served = deque([0] * (GAP8.external_in_flight - 1))
-        """For each free place in the queue, since when. One more is left to the commands."""
+        self.waits = deque[tuple[npu.WaitOp, int]]()
+        """For the others that may still take a place in the queue, with their positions."""
+        self.times, self.ends = [time for _, time in timeline(ops, code)], deque([0.0])
+        """Estimates for each old op, and for the request before the queue and each one in it."""
         self.quiet = [*_quiet_positions(ops), len(ops)]
 
     def run(self) -> None:
@@ -179,7 +182,7 @@ class _Stager:
             if other.source is source and _overlap(other.words, words):
                 for store in [transfer for transfer in other.transfers if not transfer.TO_L1]:
                     self._finish(other, store)
-        position = self._post(free_since) if fetches else self.now
+        position = self._post(free_since, len(words)) if fetches else self.now
         alloc = npu.AllocOp(len(words), npu.Memory.L2)
         alloc.offset = integer(place.start)
         self._emit(alloc, position)
@@ -190,22 +193,32 @@ class _Stager:
             self.requests.append(copy)
         return copy
 
-    def _post(self, earliest: int) -> int:
+    def _post(self, earliest: int, size: int) -> int:
         """The position of the next request."""
-        if not self.served:
-            self._await(self.requests[0])
-        earliest = max(earliest, self.posted, self.served.popleft())
+        earliest, wait, position = max(earliest, self.posted), None, 0
+        # One place in the queue is left to the commands.
+        if len(self.ends) == GAP8.external_in_flight:
+            if not self.waits:
+                self._await(self.requests[0])
+            (wait, position), _ = self.waits.popleft(), self.ends.popleft()
+            earliest = max(earliest, min(position, bisect_left(self.times, self.ends[0]) + 1))
         quiet = self.quiet[bisect_left(self.quiet, earliest)]
         self.posted = quiet if quiet <= self.now else earliest
+        if wait and position > self.posted:
+            # That request has most likely been served by now, so its wait costs nothing here.
+            wait.detach()
+            self._emit(wait, self.posted)
+        start = max(self.ends[-1], self.times[self.posted - 1])
+        self.ends.append(start + costs.external(size))
         return self.posted
 
     def _await(self, copy: _Copy) -> None:
         while copy.request:
             oldest = self.requests.popleft()
             assert oldest.request is not None
-            self._use(oldest, npu.WaitOp(oldest.request.transfer))
+            self._use(oldest, wait := npu.WaitOp(oldest.request.transfer))
             oldest.request = None
-            self.served.append(self.now)
+            self.waits.append((wait, self.now))
 
     def _finish(self, copy: _Copy, transfer: npu.TransferOp) -> None:
         if transfer not in copy.transfers:
@@ -213,7 +226,7 @@ class _Stager:
         copy.transfers.remove(transfer)
         self._use(copy, npu.WaitOp(transfer.transfer))
         if not transfer.TO_L1:
-            self._post(self.now)
+            self._post(self.now, len(copy.words))
             copy.request = npu.SpillOp(
                 copy.alloc.output, 0, copy.source, copy.words.start, len(copy.words)
             )
