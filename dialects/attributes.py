@@ -1,7 +1,7 @@
 """Conversions between Python or NumPy values and builtin attributes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
-from xdsl.utils.hints import isa
 
 from .reals import real
 
@@ -50,7 +49,7 @@ _DTYPES: dict[Attribute, np.dtype[Any]] = {element: dt for dt, element in _ELEME
 
 
 def require(condition: object, message: str) -> None:
-    """A line of a verifier."""
+    """A line of a verifier. Where the message is costly to make, write the `if` out."""
     if not condition:
         raise VerifyException(message)
 
@@ -75,13 +74,15 @@ def attribute_for(value: Property) -> Attribute | None:
 
 
 def element_for(dtype: np.dtype[Any]) -> IntegerType | AnyFloat:
-    require(dtype in _ELEMENTS, f"{dtype.name} tensors are not supported")
-    return _ELEMENTS[dtype]
+    if (element := _ELEMENTS.get(dtype)) is None:
+        raise VerifyException(f"{dtype.name} tensors are not supported")
+    return element
 
 
 def dtype_for(element: Attribute) -> np.dtype[Any]:
-    require(element in _DTYPES, f"the element type {element} is not supported")
-    return _DTYPES[element]
+    if (dtype := _DTYPES.get(element)) is None:
+        raise VerifyException(f"the element type {element} is not supported")
+    return dtype
 
 
 def dense(values: Array) -> DenseIntOrFPElementsAttr:
@@ -98,9 +99,9 @@ def array(attr: DenseIntOrFPElementsAttr) -> Array:
 
 
 def tensor_type(value: SSAValue) -> TensorType:
-    if not isa(value.type, TensorType):
-        raise VerifyException(f"expected a tensor, not {value.type}")
-    return value.type
+    if not isinstance(type := value.type, TensorType):
+        raise VerifyException(f"expected a tensor, not {type}")
+    return cast(TensorType, type)
 
 
 def shape_of(value: SSAValue) -> Shape:

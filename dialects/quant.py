@@ -72,15 +72,6 @@ class UniformType(ParametrizedAttribute, TypeAttribute):
         info = np.iinfo(dtype_for(self.storage))
         return int(info.min), int(info.max)
 
-    def is_close_to(self, other: Attribute) -> bool:
-        """Converters leave scales a rounding error apart, and TFLite accepts this much."""
-        return self == other or (
-            isinstance(other, UniformType)
-            and (self.storage, self.zero_point) == (other.storage, other.zero_point)
-            and self.axis is other.axis is None
-            and abs(self.scale - other.scale) <= 1e-6
-        )
-
     def transposed(self, order: Sequence[int]) -> "UniformType":
         """For a tensor whose axes are put in this order."""
         axis = None if self.axis is None else order.index(self.axis)
@@ -141,6 +132,17 @@ def _parameters(
         BytesAttr(np.asarray(scales, "<f4").tobytes()),
         BytesAttr(np.asarray(zero_points, "<i8").tobytes()),
         NoneAttr() if axis is None else IntAttr(axis),
+    )
+
+
+def are_alike(a: Attribute, b: Attribute) -> bool:
+    """Of element types. Converters leave scales a rounding error apart, as TFLite allows."""
+    return a == b or (
+        isinstance(a, UniformType)
+        and isinstance(b, UniformType)
+        and (a.storage, a.zero_point) == (b.storage, b.zero_point)
+        and a.axis is b.axis is None
+        and abs(a.scale - b.scale) <= 1e-6
     )
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import Self
 
@@ -21,6 +22,7 @@ MAX_ELEMENTS = 2**26
 """Far more than the chip holds, and few enough for the interpreter's memory."""
 
 
+@lru_cache(1024)
 def require_size(shape: Shape) -> Shape:
     require(min(shape, default=0) >= 0, f"the shape {format_shape(shape)} is dynamic or negative")
     require(len(shape) <= 16, "a tensor has 16 axes at most")

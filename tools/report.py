@@ -4,6 +4,7 @@ import sys
 from dataclasses import astuple
 from io import TextIOWrapper
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich import box
@@ -15,9 +16,11 @@ from ..dialects.attributes import format_shape
 from ..dialects.quant import UniformType
 from ..dialects.reals import format_real
 from ..errors import GapforgeError, printable, shortened
-from .check import Comparison
-from .program import Program
 from .results import Layer, Result
+
+if TYPE_CHECKING:
+    from .check import Comparison
+    from .program import Program
 
 _PARTS = "compute", "stalls", "misses", "DMA", "external", "barrier"
 _NAME_WIDTH = 28
@@ -83,7 +86,7 @@ def print_result(result: Result, from_noise: bool) -> None:
         )
 
 
-def print_ports(program: Program) -> None:
+def print_ports(program: "Program") -> None:
     for role, ports in ("input", program.chip_inputs), ("output", program.chip_outputs):
         for port in ports:
             text = f"On the chip, {role} {printable(port.name)} is {port.dtype}"
@@ -93,7 +96,7 @@ def print_ports(program: Program) -> None:
 
 
 def print_comparison(
-    comparison: Comparison, source: str, labels: list[int] | None, from_noise: bool
+    comparison: "Comparison", source: str, labels: list[int] | None, from_noise: bool
 ) -> None:
     noisy = sorted((layer for layer in comparison.layers if layer.noise), key=lambda a: a.decibels)
     table = Table(

@@ -6,9 +6,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import prop_def, traits_def
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import HasCanonicalizationPatternsTrait, Pure
+from xdsl.utils.exceptions import VerifyException
 
 from ..attributes import element_of, require, shape_of
-from ..quant import UniformType, storage_dtype
+from ..quant import UniformType, are_alike, storage_dtype
 from ..shaped import ShapedOp
 from .epilogues import NONE, ActivationAttr
 
@@ -59,9 +60,8 @@ class TFOp(ShapedOp, ABC):
 
     def require_unchanged(self, operand: SSAValue) -> None:
         before, after = element_of(operand), element_of(self.output)
-        alike = before.is_close_to(after) if isinstance(before, UniformType) else before == after
         require(getattr(before, "axis", None) is None, "an activation has one scale")
-        require(alike, "the input and the result must have one element type")
+        require(are_alike(before, after), "the input and the result must have one element type")
 
 
 class ActivatedOp(TFOp, ABC):
@@ -100,10 +100,9 @@ def require_alike(kinds: str, *values: SSAValue) -> None:
     names = {"b": "boolean", "i": "integer", "u": "unsigned", "f": "float", "q": "quantised"}
     for value in values:
         element = element_of(value)
-        require(
-            kind_of(value) in kinds,
-            f"expected {' or '.join(names[kind] for kind in kinds)} elements, not {element}",
-        )
+        if kind_of(value) not in kinds:
+            wanted = " or ".join(names[kind] for kind in kinds)
+            raise VerifyException(f"expected {wanted} elements, not {element}")
         require(getattr(element, "axis", None) is None, "an activation has one scale")
     stored = {(kind_of(value), storage_dtype(element_of(value))) for value in values}
     require(len(stored) <= 1, "the operands and the result must be stored alike")

@@ -1,6 +1,6 @@
 """ONNX's constants and shape ops."""
 
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -66,7 +66,7 @@ def split(node: OnnxNode) -> list[SSAValue]:
     x, axis = node.input(0), node.attribute("axis", 0)
     count, total = len(node.source.outputs), shape_of(x)[int(axis)]
     node.expect(num_outputs=count)
-    even = [-(-total // count)] * (count - 1) + [-1]
+    even = [ceil(total / count)] * (count - 1) + [-1]
     return idioms.split(node, x, axis, node.listed("split", 1) or even)
 
 

@@ -5,10 +5,11 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import tf
 from ...dialects.attributes import element_of, format_shape, node_location, require, shape_of
-from ...dialects.quant import UniformType
+from ...dialects.quant import are_alike
 from ...interpreter.builder import TFBuilder
 from ..graph import nodes_between
 from ..importer import Importer, Node, Value, lookup
@@ -82,12 +83,8 @@ class TFLiteNode(Node):
             if not isinstance(tensor, Tensor) or not isinstance(result, SSAValue):
                 continue
             element, stated = element_of(result), tensor.element()
-            require(
-                element.is_close_to(stated)
-                if isinstance(element, UniformType)
-                else element == stated,
-                f"its result is {element}, but the model says {stated}",
-            )
+            if not are_alike(element, stated):
+                raise VerifyException(f"its result is {element}, but the model says {stated}")
             # Old converters leave the shape out, and new ones give 1 for what they leave open.
             is_fixed = self.importer.context[1] and tensor.shape and -1 not in tensor.signature
             require(
