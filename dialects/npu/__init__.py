@@ -35,7 +35,7 @@ from .compute import (
     TableAddOp,
 )
 from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp
-from .products import Conv2DOp, DepthwiseOp, MatVecOp, ProductOp
+from .products import ChannelwiseOp, Conv2DOp, DepthwiseOp, MatVecOp, ProductOp
 from .recurrent import CellOp, GatesOp
 from .requantization import Form, FormAttr
 from .structure import (
@@ -67,6 +67,7 @@ __all__ = [
     "BarrierOp",
     "BilinearOp",
     "CellOp",
+    "ChannelwiseOp",
     "ComputeOp",
     "ConcatOp",
     "ConstantOp",
@@ -130,6 +131,7 @@ NPU = Dialect(
         BarrierOp,
         BilinearOp,
         CellOp,
+        ChannelwiseOp,
         ConcatOp,
         ConstantOp,
         Conv2DOp,

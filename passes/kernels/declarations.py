@@ -10,7 +10,7 @@ from xdsl.utils.hints import isa
 from ...dialects import npu
 from ...dialects.attributes import Ints, integer, ints
 from ...errors import GapforgeError
-from .depthwise import Depthwise
+from .depthwise import Channelwise, Depthwise
 from .elementwise import Add, Extreme, LookUp, Mul, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
@@ -29,6 +29,7 @@ BODIES: dict[str, type[Body]] = {
         AvgPool,
         Bilinear,
         Cell,
+        Channelwise,
         Copy,
         Depthwise,
         Dot,

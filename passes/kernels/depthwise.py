@@ -13,17 +13,17 @@ from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
 from ...dialects.attributes import Shape
-from ...dialects.npu import DepthwiseOp, Form
+from ...dialects.npu import ChannelwiseOp, DepthwiseOp, Form
 from . import requantization
-from .builder import Builder, Pointer
+from .builder import Builder, Pointer, Variable
 from .kernel import Body, add_multiple, packed, store_bytes
 from .requantization import TWO_TOPS, Epilogue
 
 
 class Slide(NamedTuple):
-    """The way of a window of `extent` lines to `count` results."""
+    """The way of a window of `extent` lines to its `results`."""
 
-    count: int
+    results: int
     stride: int
     extent: int
     padding: Shape
@@ -31,7 +31,7 @@ class Slide(NamedTuple):
 
     def place(self, line: int) -> int | None:
         """Of a line, from the first one in the input."""
-        end = (self.count - 1) * self.stride + self.extent - self.padding[1]
+        end = (self.results - 1) * self.stride + self.extent - self.padding[1]
         return line - self.padding[0] if self.padding[0] <= line < end else None
 
     def new_lines(self, result: int) -> range:
@@ -45,7 +45,7 @@ class Slide(NamedTuple):
         def outside(result: int) -> list[bool]:
             return [self.place(line) is None for line in self.new_lines(result)]
 
-        for _, run in groupby(range(self.count), outside):
+        for _, run in groupby(range(self.results), outside):
             results = list(run)
             yield range(results[0], results[-1] + 1)
 
@@ -83,6 +83,11 @@ class Depthwise(Body):
     @property
     def _line_cycles(self) -> int:
         return 6 + self.doubles - (self.lanes == 1)
+
+    @property
+    def accesses(self) -> int:
+        """For each result."""
+        return 3 * self.stride + 1
 
     @property
     def result_cycles(self) -> int:
@@ -184,3 +189,120 @@ class Depthwise(Body):
         if self.lanes == 1:
             return [first]
         return [first, b.emit(xpulp.ShuffleOp(both, first, b.constant(TWO_TOPS)))]
+
+
+@dataclass(frozen=True)
+class Channelwise(Body):
+    """
+    Any window of one channel, to `count` results. For each tap across the slide, words hold the
+    latest bytes along it.
+    """
+
+    NAME: ClassVar = "channelwise"
+
+    form: Form
+    count: int
+    stride: int
+    size: Shape
+    """Of the window: along the slide, and across."""
+    gaps: Shape
+    """Between taps, in the same order, and then between results."""
+    value: int
+    """Of what lies outside."""
+    padding: Shape
+    offset: int = 0
+    """What each stored weight lacks."""
+
+    @property
+    def accesses(self) -> int:
+        """For each result."""
+        return min(self.stride, self.size[0]) * self.size[1] + 1
+
+    @property
+    def _words(self) -> tuple[int, int]:
+        return ChannelwiseOp.words_of(self.size[0])
+
+    @property
+    def result_cycles(self) -> int:
+        (held, words), across = self._words, self.size[1]
+        dots = across * words * (1 + bool(self.offset))
+        spills = max(across * (held + words) + self.form.record_bytes // 4 - 21, 0)
+        lines = (self.accesses - 1) * (1 + held)
+        return lines + dots + spills + requantization.cycles(self.form) + 2 + (across == 1)
+
+    @property
+    def cycles(self) -> int:
+        held, lines = self._words[0], max(self.size[0] - self.stride - self.padding[0], 0)
+        return self.count * self.result_cycles + self.size[1] * (held + lines * (1 + held)) + 4
+
+    @property
+    def instructions(self) -> int:
+        return self.start_cycles + self.result_cycles * (1 + bool(self.padding[1])) + 25
+
+    @property
+    def kept(self) -> int:
+        return 1
+
+    @property
+    def start_cycles(self) -> int:
+        return 3 + self.size[1] * self._words[1] + requantization.loads(self.form, 1)
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        input, weights, output = pointers
+        (held, words), (along, across) = self._words, self.size
+        slide = Slide(self.count, self.stride, along, self.padding)
+        bias, *taps = (b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + across * words))
+        epilogue = Epilogue(b, self.form, 1, weights, 4 + 4 * len(taps))
+        requantize, pack = epilogue.load_channel(0), epilogue.load_packer(single=True)
+        outside = packed(*[self.value] * 4)
+
+        def load(line: int, tap: int) -> SSAValue:
+            if (place := slide.place(line)) is None:
+                return b.constant(outside)
+            return b.load(xpulp.LoadByteOp, input, place * self.gaps[0] + tap * self.gaps[1])
+
+        def push(history: list[Variable], byte: SSAValue) -> None:
+            for word, later in zip(history, [*(w.value for w in history[1:]), byte], strict=False):
+                word.value = b.emit(
+                    xpulp.ShuffleOp(word.value, later, b.constant(packed(1, 2, 3, 4)))
+                )
+
+        def take(histories: list[list[Variable]], line: int) -> None:
+            for history, byte in [(h, load(line, tap)) for tap, h in enumerate(histories)]:
+                push(history, byte)
+
+        def result(histories: list[list[Variable]], lines: range) -> SSAValue:
+            for line in lines[:-1]:
+                take(histories, line)
+            sum, byte = bias, load(lines[-1], 0)
+            for tap, history in enumerate(histories):
+                byte, newest = load(lines[-1], tap + 1) if tap + 1 < across else byte, byte
+                if held == words:
+                    push(history, newest)
+                operands = [*(word.value for word in history), newest]
+                for index, (word, count) in enumerate(
+                    zip(operands, [*[4] * held, 1][:words], strict=False)
+                ):
+                    sum = b.emit(xpulp.SumDotOp(sum, word, taps[tap * words + index]))
+                    sum = add_multiple(b, sum, word, self.offset, count)
+                if held < words:
+                    push(history, newest)
+            return sum
+
+        def emit() -> None:
+            histories = [
+                [b.variable(b.constant(outside)) for _ in range(held)] for _ in range(across)
+            ]
+            opening = range(self.padding[0], slide.new_lines(0)[0])
+            inside = len([line for line in opening if slide.place(line) is not None])
+            for lines in filter(None, (opening[:inside], opening[inside:])):
+                for _ in b.loop(len(lines), {input: self.gaps[0]}):
+                    take(histories, lines[0])
+            for run in slide.runs():
+                for _ in b.loop(
+                    len(run), {input: self.stride * self.gaps[0], output: self.gaps[2]}
+                ):
+                    byte = pack([requantize(result(histories, slide.new_lines(run[0])))])
+                    b.store(xpulp.StoreByteOp, byte, output, run[0] * self.gaps[2])
+
+        return emit

@@ -15,8 +15,8 @@ from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer
 from .fixed_point import clamp
-from .kernel import Lanewise, store_bytes
-from .requantization import Epilogue, load_general
+from .kernel import Lanewise
+from .requantization import load_finish, load_general
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,8 +150,7 @@ class Mul(Lanewise):
         return requantization.loads(self.form, 1) + (self.kept is not None) * (4 * self.lanes + 2)
 
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
-        epilogue = Epilogue(b, self.form, 1, pointers[2], 0)
-        requantize, pack = epilogue.load_channel(0), epilogue.load_packer()
+        finish = load_finish(b, self.form, *pointers[2:])
 
         def centred(operand: int) -> list[SSAValue]:
             stored, zero = self.load(b, pointers, operand), self.zero_points[operand]
@@ -160,12 +159,9 @@ class Mul(Lanewise):
         def products(*columns: Iterable[SSAValue]) -> list[SSAValue]:
             return list(map(b.emit, map(xpulp.MacOp, *columns)))
 
-        def finish(sums: list[SSAValue]) -> None:
-            store_bytes(b, pack(list(map(requantize, sums))), self.lanes, pointers[3])
-
         offsets = repeat(b.constant(self.offset))
         if self.kept is None:
-            return lambda: finish(products(offsets, centred(0), centred(1)))
+            return lambda: finish(products(offsets, centred(0), centred(1)), 0)
         other, factors = 1 - self.factor, centred(self.factor)
         starts = products(offsets, factors, repeat(b.constant(-self.zero_points[other])))
-        return lambda: finish(products(starts, factors, self.load(b, pointers, other)))
+        return lambda: finish(products(starts, factors, self.load(b, pointers, other)), 0)

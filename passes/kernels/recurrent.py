@@ -1,6 +1,6 @@
 """tflite-micro's LSTM, as `interpreter.recurrent` computes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,33 +11,49 @@ from ...dialects import xpulp
 from ...dialects.attributes import Shape
 from .builder import Builder, Pointer
 from .fixed_point import clamp
-from .kernel import SimpleBody
+from .kernel import Lanewise, SimpleBody
 from .requantization import load_general
 
 _INT16 = -(2**15), 2**15 - 1
 
 
-@dataclass(frozen=True)
-class Gate(SimpleBody):
+@dataclass(frozen=True, kw_only=True)
+class Gate(Lanewise):
     NAME: ClassVar = "gate"
 
     words: Shape
 
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+    @property
+    def cycles(self) -> int:
+        return 6 + self.lanes * 60 + max(1 + 2 * self.lanes, 4) * sum(self.words)
+
+    @property
+    def instructions(self) -> int:
+        return 10 + 56 * self.lanes
+
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         *vectors, weights, output = pointers
-        parts: list[SSAValue] = []
-        start = 0
-        for vector, words in zip(vectors, self.words, strict=True):
-            total = b.variable(b.load(xpulp.LoadWordOp, weights, start))
+
+        def products(vector: Pointer, start: int, words: int) -> list[SSAValue]:
+            rows = [start + self.at(2, lane) for lane in range(self.lanes)]
+            totals = [b.variable(b.load(xpulp.LoadWordOp, weights, row)) for row in rows]
             for _ in b.loop(words, {vector: 4, weights: 4}):
-                pair = (
-                    b.load(xpulp.LoadWordOp, vector),
-                    b.load(xpulp.LoadWordOp, weights, start + 4),
-                )
-                total.value = b.emit(xpulp.SumDotOp(total.value, *pair))
-            parts.append(load_general(b, weights, start + 4 + 4 * words)(total.value))
-            start += 16 + 4 * words
-        b.store(xpulp.StoreHalfOp, clamp(b, b.emit(riscv.AddOp(*parts)), *_INT16), output)
+                x = b.load(xpulp.LoadWordOp, vector)
+                loaded = [b.load(xpulp.LoadWordOp, weights, row + 4) for row in rows]
+                for total, word in zip(totals, loaded, strict=True):
+                    total.value = b.emit(xpulp.SumDotOp(total.value, x, word))
+            return [
+                load_general(b, weights, row + 4 + 4 * words)(total.value)
+                for row, total in zip(rows, totals, strict=True)
+            ]
+
+        def emit() -> None:
+            parts = map(products, vectors, (0, 16 + 4 * self.words[0]), self.words)
+            for lane, pair in enumerate(zip(*parts, strict=True)):
+                total = clamp(b, b.emit(riscv.AddOp(*pair)), *_INT16)
+                b.store(xpulp.StoreHalfOp, total, output, self.at(-1, lane))
+
+        return emit
 
 
 @dataclass(frozen=True)
@@ -46,6 +62,10 @@ class Cell(SimpleBody):
 
     limit: int
     shift: int
+
+    @property
+    def instructions(self) -> int:
+        return 200
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         gates, state, table, output = pointers

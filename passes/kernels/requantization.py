@@ -10,7 +10,7 @@ from ...dialects import xpulp
 from ...dialects.npu import Form
 from .builder import Builder, Pointer
 from .fixed_point import high_multiply, on_magnitude
-from .kernel import packed
+from .kernel import packed, store_bytes
 
 Requantizer: TypeAlias = Callable[[SSAValue], SSAValue]
 
@@ -114,14 +114,31 @@ class Epilogue:
             self._latest = lambda x: b.emit(rv32.SlliOp(low(x), 24))
         return self._latest
 
-    def load_packer(self) -> Callable[[Sequence[SSAValue]], SSAValue]:
-        """The function that it gives makes a word of the results of adjacent channels."""
+    def load_packer(self, single: bool = False) -> Callable[[Sequence[SSAValue]], SSAValue]:
+        """
+        The function that it gives makes a word of the results of adjacent channels, or of a
+        `single` one.
+        """
         b = self.b
         if not self.form.has_lowest:
             return lambda tops: _gather(b, tops)
         offset = self.offset + self.form.block_bytes(self.block) - 4
         lowest = b.load(xpulp.LoadWordOp, self.pointer, offset)
+        if single:
+            lowest = b.emit(rv32.SlliOp(lowest, 24))
+            return lambda tops: b.emit(xpulp.AddShiftOp(tops[0], lowest, 24))
         return lambda tops: b.emit(xpulp.AddBytesOp(_gather(b, tops), lowest))
+
+
+def load_finish(
+    b: Builder, form: Form, table: Pointer, output: Pointer
+) -> Callable[[Sequence[SSAValue], int], None]:
+    """
+    For one multiplier. The function that it gives stores the results of adjacent sums at an offset.
+    """
+    epilogue = Epilogue(b, form, 1, table, 0)
+    requantize, pack = epilogue.load_channel(0), epilogue.load_packer()
+    return lambda sums, at: store_bytes(b, pack(list(map(requantize, sums))), len(sums), output, at)
 
 
 def _gather(b: Builder, tops: Sequence[SSAValue]) -> SSAValue:

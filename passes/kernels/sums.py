@@ -1,8 +1,7 @@
 """Kernels on two activations or along an axis."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from xdsl.dialects import riscv, rv32
@@ -11,70 +10,100 @@ from xdsl.ir import SSAValue
 from ...dialects import xpulp
 from ...dialects.attributes import Shape
 from ...dialects.npu import Form
+from . import requantization
 from .builder import Builder, Pointer
-from .kernel import Body, SimpleBody, packed, store_bytes
-from .requantization import Epilogue
+from .kernel import Body, SimpleBody, add_multiple
+from .requantization import load_finish
 
 
 @dataclass(frozen=True)
-class Requantized(Body, ABC):
-    """Its constants are the same for every item, so they are loaded before the loops."""
+class Dot(Body):
+    """`rows` of one operand times `lanes` rows of the other, with all sums in registers."""
+
+    NAME: ClassVar = "dot"
 
     form: Form
     offset: int
+    zero_points: Shape
+    words: int
+    rows: int = 1
+    lanes: int = 1
+    gaps: Shape = (0, 0, 0)
+    """Between the rows of each operand, and of the result."""
 
-    @abstractmethod
-    def sums(self, b: Builder, inputs: Sequence[Pointer]) -> list[SSAValue]:
-        """Of up to four adjacent results, with the offset."""
+    @property
+    def cycles(self) -> int:
+        results, is_crossed = self.rows * self.lanes, bool(self.zero_points[0])
+        word = max(results + self.rows + self.lanes * (1 + is_crossed), 4)
+        finish = results * (1 + is_crossed + requantization.cycles(self.form))
+        return self.words * word + finish + 2 * self.rows + self.lanes + 12
+
+    @property
+    def instructions(self) -> int:
+        return replace(self, words=1).cycles + 5 * self.rows
+
+    @property
+    def kept(self) -> int:
+        return 0
+
+    @property
+    def start_cycles(self) -> int:
+        return self.rows * (3 + 2 * self.words * bool(self.zero_points[1])) + 4
 
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
-        *inputs, table, output = pointers
-        epilogue = Epilogue(b, self.form, 1, table, 0)
-        requantize, pack = epilogue.load_channel(0), epilogue.load_packer()
+        """`(x - p)(y - q)` is `xy - xq - yp + pq`."""
+        (lhs, rhs, table, output), (p, q) = pointers, self.zero_points
+        shares = [
+            b.variable(b.constant(self.offset + 4 * self.words * p * q)) for _ in range(self.rows)
+        ]
+        for _ in b.loop(self.words, {lhs: 4}) if q else ():
+            xs = [b.load(xpulp.LoadWordOp, lhs, row * self.gaps[0]) for row in range(self.rows)]
+            for share, x in zip(shares, xs, strict=True):
+                share.value = add_multiple(b, share.value, x, -q)
 
         def emit() -> None:
-            sums = self.sums(b, inputs)
-            store_bytes(b, pack(list(map(requantize, sums))), len(sums), output)
+            firsts = [b.emit(riscv.MVOp(share.value)) for share in shares]
+            sums = [[b.variable(first) for _ in range(self.lanes)] for first in firsts]
+            crossed = [b.variable(b.constant(0)) for _ in range(self.lanes)]
+            for _ in b.loop(self.words, {lhs: 4, rhs: 4}):
+                ys = [b.load(xpulp.LoadWordOp, rhs, i * self.gaps[1]) for i in range(self.lanes)]
+                for index, row in enumerate(sums):
+                    x = b.load(xpulp.LoadWordOp, lhs, index * self.gaps[0])
+                    for sum, y in list(zip(crossed, ys, strict=True))[index :: self.rows]:
+                        sum.value = add_multiple(b, sum.value, y, -p)
+                    for sum, y in zip(row, ys, strict=True):
+                        sum.value = b.emit(xpulp.SumDotOp(sum.value, x, y))
+            for row in sums if p else ():
+                for sum, cross in zip(row, crossed, strict=True):
+                    sum.value = b.emit(riscv.AddOp(sum.value, cross.value))
+            finish = load_finish(b, self.form, table, output)
+            for index, row in enumerate(sums):
+                finish([sum.value for sum in row], index * self.gaps[2])
 
         return emit
 
 
 @dataclass(frozen=True)
-class Dot(Requantized):
-    NAME: ClassVar = "dot"
-
-    zero_points: Shape
-    words: int
-
-    def sums(self, b: Builder, inputs: Sequence[Pointer]) -> list[SSAValue]:
-        """`(x - p)(y - q)` is `xy - (xq + yp) + pq`."""
-        p, q = self.zero_points
-        total = b.variable(b.constant(self.offset + 4 * self.words * p * q))
-        crossed = b.variable(b.constant(0))
-        for _ in b.loop(self.words, dict.fromkeys(inputs, 4)):
-            x, y = (b.load(xpulp.LoadWordOp, input) for input in inputs)
-            for word, zero in (x, q), (y, p):
-                if zero:
-                    crossed.value = b.emit(
-                        xpulp.SumDotOp(crossed.value, word, b.constant(packed(*[zero] * 4)))
-                    )
-            total.value = b.emit(xpulp.SumDotOp(total.value, x, y))
-        return [b.emit(riscv.SubOp(total.value, crossed.value))]
-
-
-@dataclass(frozen=True)
-class Sum(Requantized):
+class Sum(Body):
     NAME: ClassVar = "sum"
 
+    form: Form
+    offset: int
     lanes: int
     count: int
     step: int
 
-    def sums(self, b: Builder, inputs: Sequence[Pointer]) -> list[SSAValue]:
-        words = (
-            b.load(xpulp.LoadWordOp, inputs[0]) for _ in b.loop(self.count, {inputs[0]: self.step})
-        )
-        return lane_sums(b, self.lanes, self.offset, words)
+    def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
+        input, table, output = pointers
+        finish = load_finish(b, self.form, table, output)
+
+        def emit() -> None:
+            words = (
+                b.load(xpulp.LoadWordOp, input) for _ in b.loop(self.count, {input: self.step})
+            )
+            finish(lane_sums(b, self.lanes, self.offset, words), 0)
+
+        return emit
 
 
 def lane_sums(b: Builder, lanes: int, initial: int, words: Iterator[SSAValue]) -> list[SSAValue]:

@@ -1,6 +1,6 @@
 """Which kernels compute a box of each `npu` op, and how the cores share them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial, singledispatch
 from itertools import product
@@ -14,10 +14,9 @@ from ..kernels.pools import AvgPool, MaxPool
 from ..kernels.recurrent import Cell, Gate
 from ..kernels.softmax import Softmax, SoftmaxPart
 from ..kernels.sums import ArgMax, Dot, Sum
-from . import copies, elementwise
-from .depthwise import launch_depthwise
+from . import copies, depthwise, elementwise
 from .geometry import alike_windows, box_axes, in_lanes
-from .launches import Launch, share, total_cycles
+from .launches import Launch, cold_cycles, share, total_cycles
 from .products import launch_convolution, launch_matvec
 
 
@@ -27,7 +26,7 @@ def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[
     raise NotImplementedError(op.name)
 
 
-for _rule in *copies.RULES, *elementwise.RULES, launch_convolution, launch_depthwise, launch_matvec:
+for _rule in *copies.RULES, *elementwise.RULES, *depthwise.RULES, launch_convolution, launch_matvec:
     launches_for.register(_rule)
 
 
@@ -77,9 +76,18 @@ def _(op: npu.PoolOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
 
 @launches_for.register
 def _(op: npu.DotOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    words = shape_of(op.lhs)[-1] // 4
-    body = Dot(op.form.data, op.offset.value.data, op.zero_points.get_values(), words)
-    return _each_element(body, 8 + 5 * words + requantization.cycles(body.form), op, box, strides)
+    *batches, rows, columns = box_axes(box, op.reaches(), strides)
+    words, gaps = shape_of(op.lhs)[-1] // 4, (rows.steps[0], columns.steps[1], rows.steps[3])
+    dot = partial(Dot, op.form.data, op.offset.value.data, op.zero_points.get_values(), words)
+
+    def in_tiles(height: int, width: int) -> Iterator[Launch]:
+        for count, start, down in in_lanes((0,) * 4, rows, height):
+            for lanes, offsets, across in in_lanes(start, columns, width):
+                body = dot(count, lanes, gaps)
+                yield from share(body, body.cycles, offsets, (*batches, down, across))
+
+    tiles = (1, 1), (1, 4), (2, 4), (3, 4), (4, 4), (4, 1)
+    return min((list(in_tiles(*tile)) for tile in tiles), key=cold_cycles)
 
 
 @launches_for.register
@@ -101,7 +109,8 @@ def _(op: npu.SumOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
 
 @launches_for.register
 def _(op: npu.GatesOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    return _each_element(Gate(op.words), 70 + 4 * sum(op.words), op, (box[0], range(1)), strides)
+    gates = box_axes(box, op.reaches(), strides)[:1]
+    return elementwise.by_lanes(partial(Gate, words=op.words), gates)
 
 
 @launches_for.register

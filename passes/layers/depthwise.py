@@ -1,90 +1,154 @@
 """The launches of depthwise convolutions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from math import gcd
+from math import gcd, prod
+from typing import NamedTuple
 
 from ...chip import GAP8
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
-from ...dialects.npu.regions import Box, Reach, ceil_div
-from ..kernels.depthwise import Depthwise
-from ..kernels.kernel import Axis, Body
+from ...dialects.npu.regions import Box, Reach, ceil_div, sizes
+from ..kernels.depthwise import Channelwise, Depthwise
+from ..kernels.kernel import Axis
 from .geometry import alike_windows, box_axes, weight_blocks
 from .launches import Launch, Traffic, cold_cycles, scaled, share
 
 _BANK_BYTES = 4 * GAP8.l1_banks
 
 
-def _slides(
-    span: range, reach: Reach, size: int, parts: int
-) -> Iterator[tuple[range, int, Shape, int]]:
-    """
-    Cuts a span of results into slides. Gives runs of equal ones: their starts from the span's, the
-    results and the padding of each, and the first line's place in the box.
-    """
+class _Slides(NamedTuple):
+    """Equal slides, side by side along their axis."""
+
+    starts: range
+    """Their first results, from the box's."""
+    results: int
+    padding: Shape
+    line: int
+    """The place in the box of the first line that the first one reads."""
+
+
+def _slides(span: range, reach: Reach, size: int, dilation: int, parts: int) -> Iterator[_Slides]:
+    """Cuts a span of results into parts. Dilated, it takes those that share their lines instead."""
+    length = ceil_div(len(span), parts)
+    starts = span[:dilation] if dilation > 1 else span[::length]
 
     def kind(start: int) -> tuple[int, Shape]:
-        count, first = min(length, span.stop - start), start * reach.stride - reach.offset
-        end = first + (count - 1) * reach.stride + reach.extent
-        return count, (max(-first, 0), max(end - size, 0))
+        count = min(length, len(range(start, span.stop, dilation)))
+        first = start * reach.stride - reach.offset
+        end = first + (count - 1) * reach.stride * dilation + reach.extent
+        return count, (max(ceil_div(-first, dilation), 0), max(ceil_div(end - size, dilation), 0))
 
-    length, origin = ceil_div(len(span), parts), max(span.start * reach.stride - reach.offset, 0)
-    for (count, padding), run in groupby(span[::length], kind):
-        starts = [start - span.start for start in run]
-        line = (span.start + starts[0]) * reach.stride - reach.offset + padding[0] - origin
-        yield range(starts[0], starts[-1] + 1, length), count, padding, line
+    origin = max(span.start * reach.stride - reach.offset, 0)
+    for (count, padding), run in groupby(starts, kind):
+        first, *_, last = [*run] * 2
+        line = first * reach.stride - reach.offset + padding[0] * dilation - origin
+        yield _Slides(
+            range(first - span.start, last + 1 - span.start, starts.step), count, padding, line
+        )
 
 
 def _over_banks(
-    body: Body, cycles: int, offsets: Shape, axes: Sequence[Axis], channels: Axis, traffic: Traffic
+    body: Depthwise | Channelwise,
+    offsets: Shape,
+    axes: Sequence[Axis],
+    channels: Axis,
+    strides: Shape,
 ) -> list[Launch]:
     """Cores whose channels lie whole rows of banks apart collide, so it may deal them out finer."""
-    options = [share(body, cycles, offsets, (*axes, channels), traffic)]
-    width = traffic.period // max(channels.steps[0], 1)
+    traffic = Traffic(body.accesses / body.result_cycles, max(gcd(_BANK_BYTES, *strides[1:3]), 4))
+    options = [share(body, body.cycles, offsets, (*axes, channels), traffic)]
+    width = traffic.period // channels.steps[0]
     if width > 1 and channels.times > width and channels.times % width == 0:
         dealt = Axis(width, channels.steps), *axes, scaled(channels, width)
-        options.append(share(body, cycles, offsets, dealt, traffic))
+        options.append(share(body, body.cycles, offsets, dealt, traffic))
     return min(options, key=cold_cycles)
 
 
-def _in_parts(items: int, results: int) -> Sequence[int]:
-    """Shorter slides are more items to share, but each starts its window anew."""
-    return [n for n in (1, 2, 4, 8) if n == 1 or (n * items <= 4 * GAP8.cores and n <= results)]
-
-
-def launch_depthwise(op: npu.DepthwiseOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    (reaches, _), axes = op.reaches(), box_axes(box, op.reaches(), strides)
-    along, beside = (1, 2) if op.across is None else (2, 1)
-    shape, steps = shape_of(op.input), strides[0]
-    period = max(gcd(_BANK_BYTES, steps[1], steps[2]), 4)
+def _in_best_parts(
+    op: npu.DepthwiseOp | npu.ChannelwiseOp,
+    box: Box,
+    strides: Sequence[Shape],
+    launch: Callable[[_Slides, Shape, Axis], Iterator[Launch]],
+) -> list[Launch]:
+    """
+    Shorter slides are more items to share, but each starts its window anew. `launch` gets the
+    offsets and the axis of each run of them.
+    """
+    along, reaches = 1 if op.across is None else 2, op.reaches()
+    axis, dilation = box_axes(box, reaches, strides)[along], op.window.dilations[along - 1]
+    size, items = shape_of(op.input)[along], prod(sizes(box)) // axis.times // op.block
 
     def cut_into(parts: int) -> Iterator[Launch]:
-        for run, taps, tap in alike_windows(box[beside], reaches[beside], shape[beside]):
-            for starts, count, padding, line in _slides(
-                box[along], reaches[along], shape[along], parts
-            ):
-                output = run.start * axes[beside].steps[2] + starts.start * axes[along].steps[2]
-                start = tap * steps[beside] + line * steps[along], 0, output
-                slides = Axis(len(starts), scaled(axes[along], starts.step).steps)
-                items = axes[0], Axis(len(run), axes[beside].steps), slides
-                for lanes, offsets, pairs in weight_blocks(op, len(box[3]), op.block, start):
-                    body = Depthwise(
-                        op.form.data,
-                        lanes,
-                        count,
-                        reaches[along].stride,
-                        steps[along],
-                        steps[beside],
-                        axes[along].steps[2],
-                        tuple(taps),
-                        op.value.value.data * (len(taps) < 3 or any(padding)),
-                        padding,
-                        op.offset.value.data,
-                        op.doubles is not None,
-                    )
-                    traffic = Traffic((3 * body.stride + 1) / body.result_cycles, period)
-                    yield from _over_banks(body, body.cycles, offsets, items, pairs, traffic)
+        for slides in _slides(box[along], reaches[0][along], size, dilation, parts):
+            offsets = slides.line * strides[0][along], 0, slides.starts[0] * axis.steps[2]
+            yield from launch(
+                slides, offsets, Axis(len(slides.starts), scaled(axis, slides.starts.step).steps)
+            )
 
-    items = len(box[0]) * len(box[beside]) * ceil_div(len(box[3]), op.block)
-    return min((list(cut_into(n)) for n in _in_parts(items, len(box[along]))), key=cold_cycles)
+    most = min(4 * GAP8.cores // max(items, 1), axis.times) if dilation == 1 else 1
+    return min((list(cut_into(n)) for n in (1, 2, 4, 8) if n <= max(most, 1)), key=cold_cycles)
+
+
+def _gaps(op: npu.DepthwiseOp | npu.ChannelwiseOp, strides: Sequence[Shape]) -> Shape:
+    """Between taps along a slide and across it, and between its results."""
+    along, beside = (1, 2) if op.across is None else (2, 1)
+    places = (strides[0], along), (strides[0], beside), (strides[2], along)
+    return tuple(steps[axis] * op.window.dilations[axis - 1] for steps, axis in places)
+
+
+def _depthwise(op: npu.DepthwiseOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    beside, reaches = 2 if op.across is None else 1, op.reaches()
+    axes, gaps = box_axes(box, reaches, strides), _gaps(op, strides)
+    edges = list(alike_windows(box[beside], reaches[0][beside], shape_of(op.input)[beside]))
+
+    def launch(slides: _Slides, offsets: Shape, axis: Axis) -> Iterator[Launch]:
+        for run, taps, tap in edges:
+            start = (
+                offsets[0] + tap * strides[0][beside],
+                0,
+                offsets[2] + run.start * strides[2][beside],
+            )
+            items = axes[0], Axis(len(run), axes[beside].steps), axis
+            for lanes, first, pairs in weight_blocks(op, len(box[3]), op.block, start):
+                body = Depthwise(
+                    op.form.data,
+                    lanes,
+                    slides.results,
+                    op.window.strides[2 - beside],
+                    *gaps,
+                    taps=tuple(taps[:3]),
+                    value=op.value.value.data * (len(taps) < 3 or any(slides.padding)),
+                    padding=slides.padding,
+                    offset=op.offset.value.data,
+                    doubles=op.doubles is not None,
+                )
+                yield from _over_banks(body, first, items, pairs, strides[0])
+
+    return _in_best_parts(op, box, strides, launch)
+
+
+def _channelwise(op: npu.ChannelwiseOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    beside, order = (2, 1) if op.across is None else (1, -1)
+    axes, copies = box_axes(box, op.reaches(), strides), Axis(op.granule, (0, op.block_bytes, 1))
+    channels = Axis(len(box[3]) // op.granule, (1, *scaled(copies, op.granule).steps[1:]))
+
+    def launch(slides: _Slides, offsets: Shape, axis: Axis) -> Iterator[Launch]:
+        body = Channelwise(
+            op.form.data,
+            slides.results,
+            op.window.strides[2 - beside],
+            op.window.size[::order],
+            _gaps(op, strides),
+            op.value.value.data * any(slides.padding),
+            slides.padding,
+            op.offset.value.data,
+        )
+        yield from _over_banks(
+            body, offsets, (axes[0], axes[beside], axis, copies), channels, strides[0]
+        )
+
+    return _in_best_parts(op, box, strides, launch)
+
+
+RULES = _channelwise, _depthwise

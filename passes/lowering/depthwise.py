@@ -1,36 +1,83 @@
 """Lowers the depthwise convolutions that have a kernel of their own."""
 
+from math import inf, prod
+
 import numpy as np
 from xdsl.ir import SSAValue
 
 from ...dialects import npu
 from ...dialects.attributes import Array, shape_of
+from ...dialects.npu.products import can_slide
 from ...dialects.windows import Window
 from .context import Lowering
 from .weights import Weighted, as_terms, interleaved
+
+_MOST_WORDS = 40
+"""Of weights and earlier bytes, that the registers and the stack hold for a channel."""
 
 
 def lower_depthwise(
     layer: Weighted, lowering: Lowering, input: SSAValue, window: Window
 ) -> SSAValue | None:
-    """None for what is faster as a grouped convolution."""
-    if (
-        layer.weights.shape == (3, 3, 1, shape_of(input)[3])
-        and layer.offset is not None
-        and window.dilations == (1, 1)
-        and min(window.strides) <= 2
-        and max(window.padding[2:]) < 3
-    ):
-        return _three_by_three(layer, lowering, input, window)
-    return None
+    """None for what is faster as an ordinary or a grouped convolution."""
+    (*_, group, channels), depth = layer.weights.shape, shape_of(input)[3]
+    if group > 1 or layer.offset is None or (depth == 1 and channels > 1):
+        return None
+    _, *lengths, _ = window.output_shape(shape_of(input), channels)
+    if window.size == (3, 3) and channels == depth:
+        # Along rows, one kernel serves any number of them. Only slim images go down columns.
+        across = window.strides[1] <= 2 and can_slide(window, 1)
+        down = window.strides[0] <= 2 and window.dilations == (1, 1) and max(window.padding[2:]) < 3
+        if across or down:
+            across &= not down or lengths[1] >= min(lengths[0], 3)
+            return _three_by_three(layer, lowering, input, window, across)
+    cycles = {
+        axis: _sliding_cycles(window, axis, lengths[axis], bool(layer.offset)) for axis in (1, 0)
+    }
+    axis = min(cycles, key=cycles.__getitem__)
+    grouped = (1.5 + 2.5 * bool(layer.offset) * depth / channels / 4) * prod(window.size) + 1
+    return _channelwise(layer, lowering, input, window, axis) if cycles[axis] < grouped else None
+
+
+def _sliding_cycles(window: Window, axis: int, length: int, has_offset: bool) -> float:
+    """For each result, without its requantisation."""
+    along, beside = window.size[axis], window.size[1 - axis]
+    held, words = npu.ChannelwiseOp.words_of(along)
+    if not can_slide(window, axis) or beside * (held + words) > _MOST_WORDS:
+        return inf
+    lines = min(window.strides[axis], along) + along / 2 * window.dilations[axis] / length
+    # Going down, the kernel depends on the rows of a tile.
+    return beside * (lines * (1 + held) + words * (1 + has_offset)) * (1.2, 1)[axis]
+
+
+def _channelwise(
+    layer: Weighted, lowering: Lowering, input: SSAValue, window: Window, axis: int
+) -> SSAValue:
+    lines = layer.weights[:, :, 0].transpose(2, 1 - axis, axis)
+    offset, taps = layer.offset or 0, lines.shape[2]
+    lines = np.pad(lines, ((0, 0), (0, 0), (0 if taps % 4 == 1 else -taps % 4, 0))) - offset
+    packed, form = layer.pack(interleaved(lines, 1), 1)
+    widths = [*window.pad_widths]
+    padding, widths[1 + axis] = widths[1 + axis], (0, 0)
+    return lowering.compute(
+        npu.ChannelwiseOp,
+        lowering.pad(input, widths, layer.zero),
+        lowering.constant(packed),
+        ksize=window.size,
+        strides=window.strides,
+        dilations=window.dilations,
+        padding=padding,
+        value=layer.zero,
+        multiplier=len(lines) // shape_of(input)[3],
+        across=bool(axis),
+        offset=offset,
+        form=npu.FormAttr(form),
+    )
 
 
 def _three_by_three(
-    layer: Weighted, lowering: Lowering, input: SSAValue, window: Window
+    layer: Weighted, lowering: Lowering, input: SSAValue, window: Window, across: bool
 ) -> SSAValue:
-    """Along rows, one kernel serves any number of them. Only slim images go down columns."""
-    _, height, width, _ = window.output_shape(shape_of(input), 1)
-    across = window.strides[0] > 2 or (window.strides[1] <= 2 and width >= min(height, 3))
     lines = layer.weights[:, :, 0].transpose((2, 1, 0) if across else (2, 0, 1)).copy()
     doubled = _with_doubled_tap(lines) if layer.passes == 2 else None
     offset = layer.offset or 0 if doubled is None else 0
@@ -45,6 +92,7 @@ def _three_by_three(
         strides=window.strides,
         padding=window.padding[2:],
         value=layer.zero,
+        dilations=window.dilations,
         across=across,
         offset=offset,
         doubles=doubled is not None,

@@ -64,7 +64,7 @@ def convolutions(draw):
 
 @st.composite
 def depthwise_convolutions(draw):
-    size = draw(st.one_of(st.just((3, 3)), pairs(1, 5)))
+    size = draw(st.one_of(st.just((3, 3)), pairs(1, 5), pairs(1, 10)))
     options, extent = geometry(draw, size)
     net, x = image(draw, extent, draw(channels))
     net.depthwise(x, size, draw(st.sampled_from([1, 1, 1, 2, 3])), **options, **draw(weights))

@@ -186,6 +186,63 @@ class Net:
         output = self.tensor(self.shape(x), 1 / 256, -128)
         return self.op("SOFTMAX", [x], output, "SoftmaxOptions", beta=beta)
 
+    def function(self, x, kind, quantization=None, table=None, **options):
+        fixed = {"LOGISTIC": (1 / 256, -128), "TANH": (1 / 128, 0)}
+        output = self.tensor(self.shape(x), *fixed.get(kind, quantization or self.quantization(x)))
+        return self.op(kind, [x], output, table, **options)
+
+    def reduce(self, x, kind, axes, keep=False, quantization=None):
+        shape = self.shape(x)
+        result = (
+            np.zeros(shape).sum(tuple({axis % len(shape) for axis in axes}), keepdims=keep).shape
+        )
+        output = self.tensor(result, *(quantization or self.quantization(x)))
+        return self.op(kind, [x, self.indices(axes)], output, "ReducerOptions", keepDims=keep)
+
+    def resize(self, x, kind, size, **flags):
+        batch, _, _, depth = self.shape(x)
+        table = kind.title().replace("_", "") + "Options"
+        return self.same(kind, [x, self.indices(size)], (batch, *size, depth), table, **flags)
+
+    def concat(self, inputs, axis):
+        shape = list(self.shape(inputs[0]))
+        shape[axis] = sum(self.shape(x)[axis] for x in inputs)
+        return self.same("CONCATENATION", inputs, shape, "ConcatenationOptions", axis=axis)
+
+    def transpose(self, x, order):
+        return self.same("TRANSPOSE", [x, self.indices(order)], np.take(self.shape(x), order))
+
+    def transposed_conv(self, x, channels, size, strides, padding="SAME"):
+        batch, *sizes, depth = self.shape(x)
+        extra = [max(k - s, 0) * (padding == "VALID") for k, s in zip(size, strides, strict=True)]
+        sizes = (int(n) * s + e for n, s, e in zip(sizes, strides, extra, strict=True))
+        shape = batch, *sizes, channels
+        (_, weights, bias), output = self.weighted(x, (channels, *size, depth), 0, shape)
+        options = {"strideH": strides[0], "strideW": strides[1], "padding": int(padding == "VALID")}
+        inputs = [self.indices(shape), weights, x, bias]
+        return self.op("TRANSPOSE_CONV", inputs, output, "TransposeConvOptions", **options)
+
+    def matmul(self, x, y, flip=False, zero_point=0):
+        *rows, inner = self.shape(x)
+        scale = self.quantization(x)[0] * self.quantization(y)[0] * 150 * inner**0.5
+        output = self.tensor((*rows, self.shape(y)[-2 if flip else -1]), scale, zero_point)
+        return self.op("BATCH_MATMUL", [x, y], output, "BatchMatMulOptions", adjY=flip)
+
+    def lstm(self, x, units, zero_point=0, cell_exponent=-11, gains=(1,) * 8, clip=10.0):
+        (batch, steps, features), scale = self.shape(x), self.quantization(x)[0]
+        hidden = self.tensor((batch, units), 1 / 127.5, zero_point)
+        cell = self.tensor((batch, units), 2.0**cell_exponent, type="INT16")
+        for state in hidden, cell:
+            self.graph.tensors[state].isVariable = True
+        weights = [self.constant((units, features), gain * 1e-4 / scale) for gain in gains[:4]]
+        recurrent = [self.constant((units, units), gain * 4e-3) for gain in gains[4:]]
+        values = self.random.integers(-9000, 9000, (4, units), np.int32)
+        biases = [self.tensor((units,), 1e-4, data=row, type="INT32") for row in values]
+        inputs = [x, *weights, *recurrent, -1, -1, -1, *biases, -1, -1, hidden, cell, *[-1] * 4]
+        output = self.tensor((batch, steps, units), *self.quantization(hidden))
+        kind, table = "UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTMOptions"
+        return self.op(kind, inputs, output, table, fusedActivationFunction=4, cellClip=clip)
+
     def build(self, *outputs):
         """The file's bytes. Without `outputs`, the last tensor made is the output."""
         self.graph.outputs = list(outputs or self.graph.operators[-1].outputs)

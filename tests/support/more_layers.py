@@ -22,7 +22,6 @@ gains = st.floats(-2, 2).map(lambda exponent: 2**exponent)
 def functions(draw, kind):
     net, x = start(draw, (256,))
     scale, zero_point = net.quantization(x)[0] * draw(gains), draw(zero_points)
-    fixed = {"LOGISTIC": (1 / 256, -128), "TANH": (1 / 128, 0)}
     if kind in ("RSQRT", "LOG"):
         net.graph.tensors[x].quantization.zeroPoint, scale = [-128], draw(scales)
     table, options = None, {}
@@ -30,7 +29,7 @@ def functions(draw, kind):
         table, options = "LeakyReluOptions", {"alpha": draw(st.floats(0.01, 2))}
     if kind == "GELU":
         table, options = "GeluOptions", {"approximate": draw(st.booleans())}
-    net.op(kind, [x], net.tensor((256,), *fixed.get(kind, (scale, zero_point))), table, **options)
+    net.function(x, kind, (scale, zero_point), table, **options)
     return net.build()
 
 
@@ -39,17 +38,10 @@ def reductions(draw, kind):
     net, x = start(draw, shape := draw(shapes))
     axes = draw(st.lists(st.integers(-len(shape), len(shape) - 1), min_size=1, max_size=3))
     keep = draw(st.booleans())
-    result = np.zeros(shape).sum(tuple({axis % len(shape) for axis in axes}), keepdims=keep).shape
     quantization = net.quantization(x)
     if kind in ("MEAN", "SUM") and draw(st.booleans()):
         quantization = quantization[0] * draw(gains), draw(zero_points)
-    net.op(
-        kind,
-        [x, net.indices(axes)],
-        net.tensor(result, *quantization),
-        "ReducerOptions",
-        keepDims=keep,
-    )
+    net.reduce(x, kind, axes, keep, quantization)
     return net.build()
 
 
@@ -84,35 +76,23 @@ def prelus(draw):
 
 @st.composite
 def resizes(draw, kind):
-    net, x = image(draw, (1, 1), depth := draw(channels))
+    net, x = image(draw, (1, 1), draw(channels))
     size = draw(pairs(1, 20))
     flags = draw(st.sampled_from([{}, {"alignCorners": True}, {"halfPixelCenters": True}]))
-    table = kind.title().replace("_", "") + "Options"
-    net.same(kind, [x, net.indices(size)], (net.shape(x)[0], *size, depth), table, **flags)
+    net.resize(x, kind, size, **flags)
     return net.build()
 
 
 @st.composite
 def transposed_convolutions(draw):
-    net, x = image(draw, (1, 1), depth := draw(channels))
+    net, x = image(draw, (1, 1), draw(channels))
     size, strides, padding, count = (
         draw(pairs(1, 4)),
         draw(pairs(1, 3)),
         draw(paddings),
         draw(channels),
     )
-    batch, *sizes, _ = net.shape(x)
-    extra = [max(k - s, 0) * (padding == "VALID") for k, s in zip(size, strides, strict=True)]
-    shape = batch, *(int(n) * s + e for n, s, e in zip(sizes, strides, extra, strict=True)), count
-    (_, weights, bias), output = net.weighted(x, (count, *size, depth), 0, shape)
-    options = {"strideH": strides[0], "strideW": strides[1], "padding": int(padding == "VALID")}
-    net.op(
-        "TRANSPOSE_CONV",
-        [net.indices(shape), weights, x, bias],
-        output,
-        "TransposeConvOptions",
-        **options,
-    )
+    net.transposed_conv(x, count, size, strides, padding)
     return net.build()
 
 
@@ -126,14 +106,7 @@ def matrix_products(draw):
         draw(scales),
         draw(zero_points),
     )
-    scale = net.quantization(x)[0] * net.quantization(y)[0] * 150 * inner**0.5
-    net.op(
-        "BATCH_MATMUL",
-        [x, y],
-        net.tensor((2, rows, columns), scale, draw(zero_points)),
-        "BatchMatMulOptions",
-        adjY=flip,
-    )
+    net.matmul(x, y, flip, draw(zero_points))
     return net.build()
 
 
@@ -145,8 +118,7 @@ def concatenations(draw):
     if net.unsigned:
         scale, zero_point = scale * draw(st.one_of(st.just(0.5), gains)), draw(zero_points)
     y = net.input((*shape[:axis], extra, *shape[axis + 1 :]), scale, zero_point)
-    result = *shape[:axis], 2 * shape[axis] + extra, *shape[axis + 1 :]
-    net.same("CONCATENATION", [x, y, x], result, "ConcatenationOptions", axis=axis)
+    net.concat([x, y, x], axis)
     return net.build()
 
 
@@ -176,8 +148,7 @@ def movements(draw):
         )
     ):
         case "TRANSPOSE":
-            order = draw(st.permutations(range(4)))
-            net.same(kind, [x, net.indices(order)], np.take(shape, order))
+            net.transpose(x, draw(st.permutations(range(4))))
         case "STRIDED_SLICE":
             steps = [draw(st.sampled_from([1, 1, 2, -1, -3])) for _ in shape]
             begin = [draw(st.integers(0, size - 1)) for size in shape]
@@ -235,25 +206,9 @@ def lstms(draw):
         *(draw(st.integers(1, 12)) for _ in range(3)),
     )
     net, x = start(draw, (batch, steps, features))
-    scale = net.quantization(x)[0]
-    hidden = net.tensor((batch, units), 1 / 127.5, draw(st.integers(-3, 3)))
-    cell = net.tensor((batch, units), 2.0 ** draw(st.integers(-13, -9)), type="INT16")
-    for state in hidden, cell:
-        net.graph.tensors[state].isVariable = True
-    weights = [net.constant((units, features), draw(gains) * 1e-4 / scale) for _ in range(4)]
-    recurrent = [net.constant((units, units), draw(gains) * 4e-3) for _ in range(4)]
-    values = net.random.integers(-9000, 9000, (4, units), np.int32)
-    biases = [net.tensor((units,), 1e-4, data=row, type="INT32") for row in values]
-    inputs = [x, *weights, *recurrent, -1, -1, -1, *biases, -1, -1, hidden, cell, *[-1] * 4]
-    options = {"fusedActivationFunction": 4, "cellClip": draw(st.sampled_from([0.0, 0.7, 10.0]))}
-    output = net.tensor((batch, steps, units), *net.quantization(hidden))
-    net.op(
-        "UNIDIRECTIONAL_SEQUENCE_LSTM",
-        inputs,
-        output,
-        "UnidirectionalSequenceLSTMOptions",
-        **options,
-    )
+    zero_point, exponent = draw(st.integers(-3, 3)), draw(st.integers(-13, -9))
+    scaling = [draw(gains) for _ in range(8)]
+    net.lstm(x, units, zero_point, exponent, scaling, draw(st.sampled_from([0.0, 0.7, 10.0])))
     return net.build()
 
 
