@@ -1,4 +1,8 @@
-"""The compiled loop: the cores, and the timing of L1's banks, the cache and the bus to L2."""
+"""
+The compiled loop: the cores, and the timing of L1's banks, the cache and the bus to L2.
+
+An index is masked where that spares numba its check for a negative one.
+"""
 
 from .alu import MASK, bit_length, compute, dot, is_taken, signed
 from .counters import note
@@ -22,7 +26,7 @@ def _use_bus(system: Record, time: int, size: int) -> int:
 @inline
 def _fetch(system: Record, tags: Array, filled: Array, line: int) -> int:
     """The cycle at which a line of code reaches a core."""
-    index = line & len(tags) - 1
+    index = line & len(tags) - 1 & MASK
     for way in range(tags.shape[1]):
         if tags[index, way] == line:
             return filled[index, way]
@@ -39,7 +43,7 @@ def _fetch(system: Record, tags: Array, filled: Array, line: int) -> int:
 @inline
 def _use_bank(banks: Array, word: int, time: int) -> int:
     """Books a bank of L1, and returns the cycle in which it serves the word."""
-    bank = word & len(banks) - 1
+    bank = word & len(banks) - 1 & MASK
     served = max(banks[bank], time)
     banks[bank] = served + 1
     return served
@@ -84,15 +88,23 @@ def _next_pc(core: Record) -> int:
 
 
 @inline
+def _load(array: Array, at: int, size: int) -> int:
+    at, value = at & MASK, 0
+    for byte in range(size):
+        value |= array[at + byte] << 8 * byte
+    return value
+
+
+@inline
 def _access(
     system: Record, core: Record, row: Array, memory: Array, guards: Array, banks: Array
 ) -> int:
     """Runs a load or a store. Returns a `Stop`, or 0."""
-    base, offset = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
+    base, offset = core.x[row[RS1] & 31], core.x[row[RS2] & 31] + row[IMMEDIATE]
     address = (base if row[POST] else base + offset) & MASK
-    size, is_store, value = 1 << (row[FORM] & 3), row[OP] == Op.STORE, core.x[row[RD]]
+    size, is_store, value = 1 << (row[FORM] & 3), row[OP] == Op.STORE, core.x[row[RD] & 31]
     if row[POST]:
-        core.x[row[RS1]] = signed(base + offset, 32)
+        core.x[row[RS1] & 31] = signed(base + offset, 32)
 
     at = address - system.l1_base
     if 0 <= at <= system.l1_size - size:
@@ -107,18 +119,18 @@ def _access(
         system.address, system.value = address, value & MASK if is_store else row[RD]
         return Stop.WRITE.value if is_store else Stop.READ.value
 
-    guard = loaded = 0
-    for byte in range(size):
-        guard |= guards[at + byte]
-        loaded |= memory[at + byte] << 8 * byte
-    if guard & (NO_WRITE if is_store else NO_READ):
+    if size == 4:  # With a constant size, these are one load each on the host.
+        guard, loaded = _load(guards, at, 4), _load(memory, at, 4)
+    else:
+        guard, loaded = _load(guards, at, size), _load(memory, at, size)
+    if guard & (NO_WRITE if is_store else NO_READ) * 0x0101_0101:
         system.address = address
         return Stop.GUARDED_WRITE.value if is_store else Stop.GUARDED_READ.value
     if is_store:
         for byte in range(size):
             memory[at + byte] = value >> 8 * byte
     else:
-        core.x[row[RD]] = loaded if row[FORM] & 4 else signed(loaded, 8 * size)
+        core.x[row[RD] & 31] = loaded if row[FORM] & 4 else signed(loaded, 8 * size)
         core.late = 1 << row[RD]
     return 0
 
@@ -128,8 +140,8 @@ def _execute(
     system: Record, core: Record, row: Array, memory: Array, guards: Array, banks: Array
 ) -> int:
     """Runs one instruction. Returns a `Stop`, `_JUMP`, or 0."""
-    op, rd, stop = row[OP], row[RD], 0
-    a, b = core.x[row[RS1]], core.x[row[RS2]] + row[IMMEDIATE]
+    op, rd, stop = row[OP], row[RD] & 31, 0
+    a, b = core.x[row[RS1] & 31], core.x[row[RS2] & 31] + row[IMMEDIATE]
     if op == Op.SDOT:
         core.x[rd] = signed(core.x[rd] + dot(a, b), 32)
     elif op == Op.LOAD or op == Op.STORE:
@@ -147,7 +159,7 @@ def _execute(
     elif op == Op.BRANCH or op == Op.JAL or op == Op.JALR:
         if core.loop_count[0] or core.loop_count[1]:
             return Stop.BRANCH_IN_LOOP.value
-        if op != Op.BRANCH or is_taken(row[FORM], a, core.x[row[RS2]]):
+        if op != Op.BRANCH or is_taken(row[FORM], a, core.x[row[RS2] & 31]):
             core.x[rd], core.x[0] = core.pc + 4, 0
             core.pc = (a + b & MASK - 1) if op == Op.JALR else core.pc + row[IMMEDIATE]
             core.ready += 2 if op == Op.BRANCH else 1
@@ -197,6 +209,7 @@ def run(
     """Runs until a core needs Python, and returns the `Stop`. It resumes within the cycle."""
     system = systems[0]
     line_bits = bit_length(system.icache_line) - 1
+    start, end = system.code_start, system.code_end
     while system.now < system.limit:
         now, soonest = system.now, NEVER
         for index in range(len(cores)):
@@ -211,9 +224,9 @@ def run(
                 core.line = core.pc >> line_bits
             if core.ready <= now:
                 system.core, system.pc = index, core.pc
-                if not system.code_start <= core.pc < system.code_end or core.pc & 3:
+                if not start <= core.pc < end or core.pc & 3:
                     return Stop.WILD_JUMP.value
-                row = code[core.pc - system.code_start >> 2]
+                row = code[core.pc - start >> 2 & MASK]
                 waits, core.late, core.ready = row[READS] & core.late, 0, now + 1
                 core.stalled += waits != 0
                 stop = 0 if waits else _execute(system, core, row, memory, guards, banks)
