@@ -4,8 +4,7 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp
-from xdsl.utils.hints import isa
+from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import npu
 from ..dialects.attributes import format_shape
@@ -26,7 +25,7 @@ MEGAHERTZ = 175.0
 
 
 def _estimate(layer: npu.LayerOp) -> int:
-    return cycles.value.data if isa(cycles := layer.properties.get("cycles"), IntegerAttr) else 0
+    return 0 if layer.cycles is None else layer.cycles.value.data
 
 
 def render_page(

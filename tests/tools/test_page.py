@@ -55,7 +55,10 @@ def test_the_page_says_where_its_cycles_come_from():
     program, result = digits()
     assert "Cycles are measured" in render_page(program, result)
     assert "measured on GVSoC" in render_page(program, replace(result, layers=program.layers))
-    assert "Cycles are the compiler's estimate" in (page := render_page(program))
+    page = render_page(program)
+    assert "Cycles are the compiler's estimate" in page
+    estimate = int(re.search(r'id="total">([\d,]+)', page)[1].replace(",", ""))
+    assert estimate == pytest.approx(result.cycles, rel=0.5)
     assert page == render_page(gapforge.compile(DIGITS, l1=4_000))
     assert "After fusion" not in render_page(gapforge.compile(program.module, l1=4_000))
 
