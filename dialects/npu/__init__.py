@@ -34,7 +34,7 @@ from .compute import (
     SoftmaxOp,
     TableAddOp,
 )
-from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp
+from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp, PatchesOp
 from .products import ChannelwiseOp, Conv2DOp, DepthwiseOp, MatVecOp, ProductOp
 from .recurrent import CellOp, GatesOp
 from .requantization import Form, FormAttr
@@ -98,6 +98,7 @@ __all__ = [
     "ObserveOp",
     "PadOp",
     "PartOp",
+    "PatchesOp",
     "PoolOp",
     "PortOp",
     "ProductOp",
@@ -156,6 +157,7 @@ NPU = Dialect(
         ObserveOp,
         PadOp,
         PartOp,
+        PatchesOp,
         PortOp,
         ReshapeOp,
         ResultOp,

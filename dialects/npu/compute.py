@@ -193,6 +193,9 @@ class TableAddOp(BinaryOp):
     """
     Adds a word for each operand's byte, maybe `squares` that, and requantises. The table has 256
     words for each operand, indexed by the unsigned byte, and a record of the general form.
+
+    With `terms` of (jump, offset, shift, lowest, highest) the record is unused: the result is
+    `(sum - jump * (sum < 0) + offset) >> shift`, within those limits.
     """
 
     name = "npu.table_add"
@@ -202,11 +205,13 @@ class TableAddOp(BinaryOp):
     rhs = operand_def(TensorType)
     table = operand_def(TensorType)
     squares = opt_prop_def(UnitAttr)
+    terms = opt_prop_def(Ints)
 
-    assembly_format = "$lhs `,` $rhs `,` $table (`squares` $squares^)?" + LAYER
+    assembly_format = "$lhs `,` $rhs `,` $table (`squares` $squares^)? (`terms` $terms^)?" + LAYER
 
     def infer_shape(self) -> Shape:
         require(shape_of(self.table) == (self.TABLE_BYTES,), "the table has the wrong size")
+        require(self.terms is None or len(self.terms) == 5, "it takes five terms")
         return super().infer_shape()
 
     def reaches(self) -> list[list[Reach]]:

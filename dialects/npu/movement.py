@@ -1,13 +1,15 @@
 """Ops that rearrange bytes."""
 
 from itertools import accumulate
+from math import prod
 
 from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
 from ..attributes import Ints, Shape, joined, require, shape_of
-from .compute import LAYER, ComputeOp
-from .regions import Reach
+from ..windows import Window
+from .compute import LAYER, ComputeOp, sliding
+from .regions import Reach, ceil_div
 
 
 @irdl_op_definition
@@ -66,6 +68,35 @@ class ConcatOp(ComputeOp):
     def reaches(self) -> list[list[Reach]]:
         axes, along = range(len(shape_of(self.output))), self.axis.value.data
         return [[Reach(a, offset=start * (a == along)) for a in axes] for start in self.starts[:-1]]
+
+
+@irdl_op_definition
+class PatchesOp(ComputeOp):
+    """The bytes of each window as one pixel. Any bytes fill it up to whole words."""
+
+    name = "npu.patches"
+
+    input = operand_def(TensorType)
+    ksize = prop_def(Ints)
+    strides = prop_def(Ints)
+    dilations = prop_def(Ints)
+
+    assembly_format = "$input `ksize` $ksize `strides` $strides `dilations` $dilations" + LAYER
+
+    @property
+    def window(self) -> Window:
+        return Window(*(x.get_values() for x in (self.ksize, self.strides, self.dilations)))
+
+    @property
+    def granule(self) -> int:
+        return shape_of(self.output)[3]
+
+    def infer_shape(self) -> Shape:
+        size = prod(self.window.size) * shape_of(self.input)[-1]
+        return self.window.output_shape(shape_of(self.input), 4 * ceil_div(size, 4))
+
+    def reaches(self) -> list[list[Reach]]:
+        return [sliding(self.window, Reach())]
 
 
 @irdl_op_definition

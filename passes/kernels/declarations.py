@@ -14,7 +14,7 @@ from .depthwise import Channelwise, Depthwise
 from .elementwise import Add, Extreme, LookUp, Mul, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec
-from .movement import Copy, Fill, Gather, Pick
+from .movement import Copy, Fill, Gather, Patch, Pick
 from .pools import AvgPool, MaxPool
 from .recurrent import Cell, Gate
 from .resize import Bilinear
@@ -42,6 +42,7 @@ BODIES: dict[str, type[Body]] = {
         MatVec,
         MaxPool,
         Mul,
+        Patch,
         Pick,
         Softmax,
         SoftmaxPart,

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, repeat
 from typing import ClassVar
 
@@ -48,6 +49,8 @@ class LookUp(Lanewise):
 
 @dataclass(frozen=True, kw_only=True)
 class Binary(Lanewise, ABC):
+    LOAD: ClassVar[type[xpulp.LoadOp]] = xpulp.LoadByteOp
+
     @abstractmethod
     def combiner(
         self, b: Builder, pointers: Sequence[Pointer]
@@ -56,9 +59,12 @@ class Binary(Lanewise, ABC):
 
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         combine = self.combiner(b, pointers)
-        return lambda: self.store(
-            b, pointers, list(map(combine, self.load(b, pointers, 0), self.load(b, pointers, 1)))
-        )
+
+        def emit() -> None:
+            operands = (self.load(b, pointers, operand, self.LOAD) for operand in range(2))
+            self.store(b, pointers, list(map(combine, *operands)))
+
+        return emit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,25 +93,35 @@ class Add(Binary):
 @dataclass(frozen=True, kw_only=True)
 class TableAdd(Binary):
     NAME: ClassVar = "table_add"
+    LOAD: ClassVar = xpulp.LoadUnsignedByteOp
 
     squares: int
+    terms: Shape = ()
 
     @property
     def cycles(self) -> int:
-        return self.lanes * (29 + self.squares)
+        if not self.terms:
+            return self.lanes * (27 + self.squares)
+        return self.lanes * (10 + 2 * bool(self.terms[0]) + (sum(self.terms[3:]) != -1))
 
     def combiner(
         self, b: Builder, pointers: Sequence[Pointer]
     ) -> Callable[[SSAValue, SSAValue], SSAValue]:
         tables = [b.address(pointers[2], 1024 * operand) for operand in range(2)]
-        requantize = load_general(b, pointers[2], 2048)
+        requantize = partial(self._shift, b) if self.terms else load_general(b, pointers[2], 2048)
 
-        def add(*operands: SSAValue) -> SSAValue:
-            offsets = [b.emit(rv32.SlliOp(b.emit(riscv.AndiOp(x, 255)), 2)) for x in operands]
+        def add(*indices: SSAValue) -> SSAValue:
+            offsets = [b.emit(rv32.SlliOp(index, 2)) for index in indices]
             total = b.emit(riscv.AddOp(*map(b.emit, map(xpulp.LookUpWordOp, tables, offsets))))
             return requantize(b.emit(riscv.MulOp(total, total)) if self.squares else total)
 
         return add
+
+    def _shift(self, b: Builder, x: SSAValue) -> SSAValue:
+        jump, offset, shift, low, high = self.terms
+        if jump:
+            x = b.emit(xpulp.MacOp(x, b.emit(rv32.SraiOp(x, 31)), b.constant(jump)))
+        return clamp(b, b.emit(xpulp.AddShiftOp(x, b.constant(offset), shift)), low, high)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import ClassVar
 
 from xdsl.dialects import riscv
+from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
+from ...dialects.attributes import Shape
 from .builder import Builder, Pointer
 from .kernel import Lanewise, SimpleBody, packed, store_bytes
 
@@ -70,6 +74,55 @@ class Copy(Run):
             if self.mask:
                 word = b.emit(riscv.XorOp(word, b.constant(packed(*[self.mask] * 4))))
             store_bytes(b, word, size, output, at)
+
+
+@dataclass(frozen=True)
+class Patch(SimpleBody):
+    """Joins runs of `length` bytes into whole words."""
+
+    NAME: ClassVar = "patch"
+
+    starts: Shape
+    length: int
+
+    @cached_property
+    def words(self) -> list[list[range]]:
+        """For each word of the result, the adjacent bytes of the input that it is made of."""
+        places = [start + byte for start in self.starts for byte in range(self.length)]
+        words: list[list[range]] = []
+        for at in range(0, len(places), 4):
+            words.append(pieces := [])
+            for place in places[at : at + 4]:
+                start = pieces.pop().start if pieces and pieces[-1].stop == place else place
+                pieces.append(range(start, place + 1))
+        return words
+
+    @property
+    def instructions(self) -> int:
+        return sum(2 * len(pieces) for pieces in self.words)
+
+    @property
+    def cycles(self) -> int:
+        """Three in four loads of a word cross a bank."""
+        crossing = sum(len(piece) > 1 for pieces in self.words for piece in pieces) * 3 // 4
+        return self.instructions + crossing
+
+    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
+        input, output = pointers
+
+        def load(piece: range) -> SSAValue:
+            kind = {1: xpulp.LoadByteOp, 2: xpulp.LoadHalfOp}.get(len(piece), xpulp.LoadWordOp)
+            return b.load(kind, input, piece.start)
+
+        for first in range(0, len(self.words), 4):
+            batch = self.words[first : first + 4]
+            loaded = [list(map(load, pieces)) for pieces in batch]
+            for index, (word, *others) in enumerate(loaded):
+                filled = accumulate(map(len, batch[index]))
+                for other, count in zip(others, filled, strict=False):
+                    order = b.constant(packed(*range(count), *range(4, 8 - count)))
+                    word = b.emit(xpulp.ShuffleOp(word, other, order))
+                b.store(xpulp.StoreWordOp, word, output, 4 * (first + index))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
+from itertools import product
 
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box, offset_of, sizes, whole
-from ..kernels.movement import Copy, Fill, Gather, Pick, Run
+from ..kernels.movement import Copy, Fill, Gather, Patch, Pick, Run
 from ..kernels.resize import Bilinear
 from .elementwise import by_lanes
 from .geometry import box_axes, in_lanes
@@ -89,6 +90,20 @@ def _concat(op: npu.ConcatOp, box: Box, strides: Sequence[Shape]) -> list[Launch
     return launches
 
 
+def _patches(op: npu.PatchesOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
+    (height, width), (down, across) = op.window.size, op.window.dilations
+    rows, columns = (
+        range(0, n * step, step)
+        for n, step in ((height, down * strides[0][1]), (width, across * strides[0][2]))
+    )
+    body = _patch(tuple(map(sum, product(rows, columns))), shape_of(op.input)[3])
+    return share(body, body.cycles, (0, 0), box_axes(box, op.reaches(), strides)[:3], Traffic(0.9))
+
+
+_patch = lru_cache(maxsize=256)(Patch)
+"""A body remembers its words."""
+
+
 def _gather(op: npu.GatherOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
     *outer, last = box_axes(box, op.reaches(), strides)
     return [
@@ -114,4 +129,4 @@ def _bilinear(op: npu.BilinearOp, box: Box, strides: Sequence[Shape]) -> list[La
     return launches
 
 
-RULES = _bilinear, _concat, _copy, _gather, _invert, _pad
+RULES = _bilinear, _concat, _copy, _gather, _invert, _pad, _patches

@@ -32,8 +32,9 @@ def _add(op: npu.AddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
 
 
 def _table_add(op: npu.TableAddOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    make = partial(TableAdd, squares=op.squares is not None)
-    return by_lanes(make, box_axes(box, op.reaches(), strides), 1)
+    terms = op.terms.get_values() if op.terms else ()
+    make = partial(TableAdd, squares=op.squares is not None, terms=terms)
+    return by_lanes(make, box_axes(box, op.reaches(), strides), 2)
 
 
 def _look_up(op: npu.LookUpOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:

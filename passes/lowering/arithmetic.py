@@ -9,12 +9,14 @@ from xdsl.utils.exceptions import VerifyException
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, Shape, shape_of
 from ...interpreter import evaluate_op, quantized
+from ...interpreter.fixed_point import wrap
 from ...interpreter.meaning import dequantize, quantize
 from ...interpreter.quantized import Requantization, quantization
 from .context import BYTES, Lowering, byte_for, on_chip, shift_of, signed, stored_bytes
 from .requantization import fastest_constants, general_constants
 
 _NUDGES = sorted(product(range(-2, 3), repeat=2), key=lambda pair: pair[0] ** 2 + pair[1] ** 2)
+_SWEEPS = 40
 
 
 def _operands(op: tf.TFOp, lowering: Lowering) -> list[SSAValue]:
@@ -78,15 +80,19 @@ def lower_addition(
     operands, squares = _operands(op, lowering), isinstance(op, tf.SquaredDifferenceOp)
     tables = [quantized.add_terms(op, i, BYTES + shift_of(x)) for i, x in enumerate(op.operands)]
     requantization = signed(quantized.add_requantization(op), op.output)
+    terms = None
     if not squares:
         limits = requantization.low, requantization.high
         lhs, rhs = (quantization(x).scale / quantization(op.output).scale for x in op.operands)
         results = requantization.apply(tables[0][:, None] + tables[1])
         if terms := _fit_line(results, [lhs, -rhs if isinstance(op, tf.SubOp) else rhs], limits):
             return lowering.compute(npu.AddOp, *operands, terms=terms, limits=limits)
+        tables, terms = _fit_tables(results, tables, requantization) or (tables, None)
     record = general_constants(requantization).records[0]
     table = np.concatenate([np.concatenate(tables).astype("<i4").view(np.uint8), record])
-    return lowering.compute(npu.TableAddOp, *operands, lowering.constant(table), squares=squares)
+    return lowering.compute(
+        npu.TableAddOp, *operands, lowering.constant(table), squares=squares, terms=terms
+    )
 
 
 def lower_multiplication(op: tf.MulOp, lowering: Lowering) -> SSAValue:
@@ -151,6 +157,38 @@ def _fit_line(results: Array, factors: list[float], limits: tuple[int, int]) -> 
             )
             if least <= most:
                 return a, b, (least + most) // 2, shift
+    return None
+
+
+def _fit_tables(
+    results: Array, words: list[Array], exact: Requantization
+) -> tuple[list[Array], Shape] | None:
+    """
+    Each result bounds the sum of two words. From the scaled words, each side in turn moves just
+    enough to meet the other's bounds, which ends if there is any solution.
+    """
+    real = float(np.ldexp(exact.multiplier.mantissa, exact.multiplier.exponent - 31))
+    shift = int(np.log2(2**31 / (sum(np.abs(x).max() for x in words) * real + 260)))
+    levels = results - exact.zero_point
+    for jump in (0, 1 << shift >> int(exact.multiplier.right)) if shift > 0 else ():
+        half = 1 << shift - 1
+        least = np.where(
+            results > exact.low, (levels << shift) - half + jump * (levels <= 0), -(2**40)
+        )
+        most = np.where(
+            results < exact.high, (levels << shift) + half - 1 + jump * (levels < 0), 2**40
+        )
+        lhs = np.round(words[0] * real * 2**shift).astype(np.int64)
+        guess = np.round(words[1] * real * 2**shift).astype(np.int64) + half
+        for _ in range(_SWEEPS):
+            rhs = np.minimum(guess, (most - lhs[:, None]).min(axis=0))
+            lhs, old = np.maximum(lhs, (least - rhs).max(axis=1)), lhs
+            if np.array_equal(lhs, old):
+                sums, offset = lhs[:, None] + rhs, (exact.zero_point << shift) + half
+                sums += offset - jump * (sums < 0)
+                if np.array_equal(np.clip(wrap(sums) >> shift, exact.low, exact.high), results):
+                    return [lhs, rhs], (jump, offset, shift, exact.low, exact.high)
+                break
     return None
 
 

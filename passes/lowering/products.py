@@ -1,13 +1,15 @@
 """Lowers convolutions and fully connected layers."""
 
+from dataclasses import replace
 from itertools import repeat
 from math import gcd, prod
 
 import numpy as np
 from xdsl.ir import SSAValue
 
+from ...chip import GAP8
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, shape_of
+from ...dialects.attributes import Array, Shape, shape_of
 from ...dialects.npu.regions import ceil_div
 from ...dialects.windows import Window
 from ...interpreter.fixed_point import wrap
@@ -17,6 +19,8 @@ from .weights import Weighted, as_terms, in_pieces, interleaved
 
 _LONG_VECTOR = 4096
 """Past this length a block has one channel, so that the smallest tile stays small."""
+_LONGEST_PATCH, _PATCH_CYCLES = 48, 1500
+"""In words; and what the code, the launches and the barriers of one more op cost."""
 _MOST_TABLES = 4
 _BLOCKS_IN_A_ROW = 8
 """How many blocks a core is taken to compute for the same pixels."""
@@ -90,6 +94,12 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
         return _matvec(layer, lowering, input)
 
     widths, groups = [*window.pad_widths], None
+    if weights.shape[2] == depth and _patches_pay(window, shape_of(input), channels):
+        geometry = {"ksize": window.size, "strides": window.strides, "dilations": window.dilations}
+        input = lowering.compute(npu.PatchesOp, lowering.pad(input, widths, layer.zero), **geometry)
+        flat = weights.reshape(1, 1, -1, channels)
+        flat = np.pad(flat, ((0, 0), (0, 0), (0, -flat.shape[2] % 4), (0, 0)))
+        return _product(replace(layer, weights=flat), lowering, input, Window((1, 1), (1, 1)))
     if weights.shape[2] < depth:
         weights, groups = _merge_groups(weights, depth // weights.shape[2])
         # The last group may be partial. A kernel reads all of it, but only a word comes for free.
@@ -110,6 +120,24 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
         form=npu.FormAttr(form),
         **way,
     )
+
+
+def _patches_pay(window: Window, shape: Shape, channels: int) -> bool:
+    """Runs of odd lengths waste parts of words and cross banks, which a copy does only once."""
+    rows, runs, length = npu.Conv2DOp.runs_of(window, shape[3], grouped=False)
+    loose, packed = rows * runs * ceil_div(length, 4), ceil_div(rows * runs * length, 4)
+    step = gcd(
+        4,
+        shape[3] * window.strides[1],
+        shape[3] * (shape[2] + sum(window.padding[2:])) * (rows > 1),
+    )
+    crossing = 1 - step / 4
+    saved = ceil_div(channels, 4) * (
+        loose * (5.8 + 1.1 * crossing) + 0.6 * (rows - 1) - 5.8 * packed
+    )
+    saved -= 3.3 * packed + 2 * (rows * runs - 1) * bool(length % 4)
+    pixels = prod(window.output_shape(shape, 1))
+    return step < 4 and packed <= _LONGEST_PATCH and saved * pixels / GAP8.cores > _PATCH_CYCLES
 
 
 def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict[str, int]]:

@@ -14,6 +14,8 @@ from .spills import share_slots, spill
 
 _ORDER = (*range(10, 32), *range(5, 10), 1, 3, 4)
 """All registers but zero and sp. A kernel must save the last three if it uses them."""
+_REACHES = 5, 0
+"""A spilled value first keeps its register between near uses, and only then not even so."""
 
 
 @dataclass(eq=False)
@@ -36,7 +38,7 @@ class _Web:
 def allocate(kernel: riscv_func.FuncOp) -> None:
     entry = kernel.body.block
     slots = 0
-    temporaries = set[SSAValue]()
+    spilled: dict[SSAValue, int] = {}
     # Arguments arrive in fixed registers. A copy that ends up in the same one is dropped.
     for argument in entry.args:
         copy = riscv.MVOp(argument)
@@ -51,17 +53,17 @@ def allocate(kernel: riscv_func.FuncOp) -> None:
         if stuck is None:
             share_slots(entry)
             return _assign(entry, numbers)
-        candidates = [
-            web
+        rounds = {
+            web: min(spilled.get(value, 0) for value in web.values)
             for web in webs
-            if web.live & stuck.start
-            and web.fixed is None
-            and not temporaries.issuperset(web.values)
-        ]
+            if web.live & stuck.start and web.fixed is None
+        }
+        candidates = [web for web in rounds if rounds[web] < len(_REACHES)]
         if not candidates:
             raise GapforgeError(f"kernel @{kernel.sym_name.data} needs too many registers at once")
-        cheapest = min(candidates, key=lambda web: _spill_cost(web, liveness))
-        temporaries.update(spill(cheapest.values, slots))
+        cheapest = min(candidates, key=lambda web: (rounds[web], _spill_cost(web, liveness)))
+        remains = spill(cheapest.values, slots, _REACHES[rounds[cheapest]])
+        spilled.update(dict.fromkeys(remains, rounds[cheapest] + 1))
         slots += not isinstance(cheapest.values[0].owner, rv32.LiOp) or len(cheapest.values) > 1
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import inf
 
 from xdsl.dialects import rv32
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -10,30 +11,40 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects import xpulp
 from ...dialects.attributes import integer
 
+_CARRIERS = xpulp.LoopOp, xpulp.YieldOp
 
-def spill(web: Sequence[SSAValue], slot: int) -> list[SSAValue]:
+
+def spill(web: Sequence[SSAValue], slot: int, reach: int) -> list[SSAValue]:
     """
-    Keeps the web in a stack slot, or makes it anew for each use if it is one constant. Returns the
-    short-lived values that take its place.
+    Keeps the web in a stack slot, or makes it anew for its uses if it is one constant. A use within
+    `reach` ops of the one before keeps the register. Returns the short-lived values that remain.
     """
     source = web[0].owner
     if len(web) == 1 and isinstance(source, rv32.LiOp):
-        temporaries = _before_uses(web[0], source)
+        temporaries = _before_uses(web[0], source, reach, None)
         Rewriter.erase_op(source)
         return temporaries
 
     temporaries: list[SSAValue] = []
     for value in web:
-        temporaries += _before_uses(value, xpulp.ReloadOp(slot))
+        op = value.op if isinstance(value, OpResult) else None
+        op = None if isinstance(op, xpulp.LoopOp) else op
+        is_carried = any(isinstance(use.operation, _CARRIERS) for use in value.uses)
+        reloads = _before_uses(value, xpulp.ReloadOp(slot), reach, op)
+        if op and (reloads or is_carried):
+            Rewriter.insert_op(xpulp.SpillOp(value, slot), InsertPoint.after(op))
+        temporaries += reloads
     for value in web:
-        if not isinstance(value, OpResult):
-            continue
-        if not isinstance(value.op, xpulp.LoopOp):
-            Rewriter.insert_op(xpulp.SpillOp(value, slot), InsertPoint.after(value.op))
-        elif isinstance(value.op, xpulp.HardwareLoopOp) or value.index > 0:
-            # A branch's condition stays carried, from a reload straight to the branch.
-            _stop_carrying(value.op, value.index)
+        loop = value.owner
+        if isinstance(loop, xpulp.LoopOp) and not _is_condition(loop, loop.results.index(value)):
+            _stop_carrying(loop, loop.results.index(value))
     return [*temporaries, *web]
+
+
+def _is_condition(op: Operation, index: int) -> bool:
+    """Of a branch, which stays carried."""
+    loop = op.parent_op() if isinstance(op, xpulp.YieldOp) else op
+    return isinstance(loop, xpulp.RepeatOp) and index == 0
 
 
 def share_slots(entry: Block) -> None:
@@ -55,13 +66,23 @@ def share_slots(entry: Block) -> None:
             op.slot = integer(slot)
 
 
-def _before_uses(value: SSAValue, maker: Operation) -> list[SSAValue]:
-    """Gives each user of `value` its own copy of `maker`."""
-    made: list[SSAValue] = []
-    for user in dict.fromkeys(use.operation for use in value.uses):
-        Rewriter.insert_op(copy := maker.clone(), InsertPoint.before(user))
-        user.operands = [copy.results[0] if old is value else old for old in user.operands]
-        made.append(copy.results[0])
+def _before_uses(
+    value: SSAValue, maker: Operation, reach: int, latest: Operation | None
+) -> list[SSAValue]:
+    """Gives the users of `value` copies of `maker`. It is in a register just after `latest`."""
+    users, made, held = {use.operation: use.index for use in value.uses}, list[SSAValue](), value
+    for block in dict.fromkeys(user.parent for user in users):
+        assert block is not None
+        idle = inf
+        for op in list(block.ops):
+            if op in users:
+                is_dropped = isinstance(op, _CARRIERS) and not _is_condition(op, users[op])
+                if idle >= reach or is_dropped:
+                    Rewriter.insert_op(copy := maker.clone(), InsertPoint.before(op))
+                    made.append(held := copy.results[0])
+                op.operands = [held if old is value else old for old in op.operands]
+            held = value if op is latest else held
+            idle = inf if op.regions else 0 if op in users or op is latest else idle + 1
     return made
 
 

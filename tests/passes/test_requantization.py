@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gapforge
 from gapforge.dialects.npu import Form
 from gapforge.interpreter.fixed_point import Multiplier
 from gapforge.interpreter.quantized import Requantization
 from gapforge.passes.lowering import arithmetic
 from gapforge.passes.lowering.requantization import _Staircase, fastest_constants
-from support.chip import assert_exact
+from support.chip import assert_exact, module_of
 from support.models import Net
 
 
@@ -72,8 +73,18 @@ def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
     assert ("mulhu" in kernels, "riscv.slt" in kernels) == (wide, activation is None)
 
 
-def test_addition_by_tables(monkeypatch):
+@pytest.mark.parametrize("is_scaled", [False, True])
+@pytest.mark.parametrize(("scale", "gain"), [(0.11, 1.5), (0.03, 0.8), (0.05, 40)])
+def test_addition_by_tables(scale, gain, is_scaled, monkeypatch):
     monkeypatch.setattr(arithmetic, "_fit_line", lambda *_: None)
+    if not is_scaled:
+        monkeypatch.setattr(arithmetic, "_fit_tables", lambda *_: None)
     net = Net()
-    net.add(net.input((2, 9, 7), 0.03, 4), net.input((9, 1), 0.11, -90), gain=1.5)
-    assert "gf_table_add" in str(assert_exact(net.build(), l1=3_000).module)
+    net.add(net.input((256, 1), 0.03, 4), net.input((256,), scale, -90), gain=gain)
+    program = gapforge.compile(module_of(net.build()), l1=6_000)
+    every = np.arange(256).astype(np.int8)
+    on_chip, expected = (program.run([every[:, None], every], on=on) for on in ("sim", "reference"))
+    np.testing.assert_equal(on_chip.outputs, expected.outputs)
+    kernels = str(program.module)
+    assert "gf_table_add" in kernels
+    assert ("mulh" not in kernels) == is_scaled
