@@ -6,6 +6,7 @@ from contextlib import suppress
 from xdsl.context import Context
 from xdsl.dialects.builtin import AnyDenseElement, ModuleOp, RankedStructure
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
 from xdsl.parser import Parser, ParserState
 from xdsl.utils.lexer import Input, Position, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
@@ -52,7 +53,7 @@ def parse_mlir(context: Context, data: bytes, name: str, implicit_module: bool =
 
 def _require_order(function: FuncOp) -> None:
     """xDSL doesn't check that a value is defined before it is used."""
-    seen = {argument for block in function.walk_blocks() for argument in block.args}
+    seen = set[SSAValue](argument for block in function.walk_blocks() for argument in block.args)
     for op in function.walk(region_first=True):
         require(seen.issuperset(op.operands), f"{op.name} uses a value before it is defined")
         seen.update(op.results)

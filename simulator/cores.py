@@ -4,6 +4,8 @@ The compiled loop: the cores, and the timing of L1's banks, the cache and the bu
 An index is masked where that spares numba its check for a negative one.
 """
 
+from typing import Any
+
 from .alu import MASK, bit_length, compute, dot, is_taken, signed
 from .counters import note
 from .decoder import FORM, IMMEDIATE, OP, POST, RD, READS, RS1, RS2, Op
@@ -188,7 +190,7 @@ def _watch(
         core.kept_line, core.line = core.line, _NO_LINE
         note(system, cores, index, spent, core.function, True)
     elif system.code_start <= core.pc < system.code_end:
-        function = entries[core.pc - system.code_start >> 2]
+        function: Any = entries[core.pc - system.code_start >> 2]
         if row[OP] == Op.JALR or (row[OP] == Op.JAL and function):
             note(system, cores, index, spent, function, False)
 

@@ -148,7 +148,7 @@ def _intervals(pages: Sequence[Sequence[Command]]) -> list[_Interval]:
         intervals[-1].observed += command.observed
         if command.kind & Kind.BARRIER:
             intervals.append(_Interval())
-    following = next((interval.layers[-1:] for interval in intervals[::-1] if interval.layers), [])
+    following = [layer for interval in intervals for layer in interval.layers][-1:]
     for interval in reversed(intervals):
         interval.layers = interval.layers or following
         following = interval.layers[:1]

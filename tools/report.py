@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import astuple
-from io import TextIOWrapper
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -30,8 +29,9 @@ _SHOWN = 16
 
 def _console() -> Console:
     """A narrow terminal wraps whole lines, where a narrow table would cut figures short."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack a name's letters.
+    # The terminal's encoding may lack a name's letters.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
     return Console(width=300, highlight=False, markup=False, emoji=False)
 
 

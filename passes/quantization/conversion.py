@@ -33,6 +33,7 @@ _FIXED = {
     tf.SigmoidOp: UniformType.of(i8, 2**-8, -128),
     tf.TanhOp: UniformType.of(i8, 2**-7, 0),
 }
+_READ_EXTREMES = tf.SoftmaxOp, tf.ArgOp, tf.MaxOp, tf.MinOp, tf.RsqrtOp, tf.ReciprocalOp
 
 
 def type_for(low: float, high: float) -> UniformType:
@@ -216,6 +217,3 @@ class Conversion:
         return self.b.rebuild(
             op, x, stored, self.b.constant(steps.astype(np.int32)), element=self._type(op.output)
         )
-
-
-_READ_EXTREMES = tf.SoftmaxOp, tf.ArgOp, tf.MaxOp, tf.MinOp, tf.RsqrtOp, tf.ReciprocalOp
