@@ -20,6 +20,7 @@ from ..passes.lowering import ConvertTFToNPUPass
 from ..passes.pipeline import to_commands, to_kernels
 from ..passes.scheduling.placement import whole_words
 from ..passes.scheduling.pool import LEAST_POOL
+from ..passes.scheduling.schedule import SchedulePass
 from ..passes.scheduling.usage import Usage
 from ..simulator.elf import Executable
 from .models import apply_passes, diagnosed, make_context
@@ -27,7 +28,12 @@ from .models import apply_passes, diagnosed, make_context
 _RUNTIME = 4096
 _CODE_PER_OP = 600
 """First guesses, in bytes."""
-_COMMAND_BYTES = {npu.LaunchOp: 42, npu.LoadOp: 36, npu.StoreOp: 28, npu.BarrierOp: 4}
+_COMMAND_BYTES: dict[type, int] = {
+    npu.LaunchOp: 42,
+    npu.LoadOp: 36,
+    npu.StoreOp: 28,
+    npu.BarrierOp: 4,
+}
 """With their waits, their requests and their share of a page's own commands."""
 _COMMANDS_SHARE = 1 / 6
 """Of the spare bytes. Longer commands come from flash, through half of that."""
@@ -49,6 +55,11 @@ class Build(NamedTuple):
     module: ModuleOp
     sources: Sources
     executable: Executable
+
+    @property
+    def size(self) -> int:
+        """In L2."""
+        return self.executable.end - GAP8.l2_base
 
 
 def fit(source: ModuleOp, budget: Budget) -> Build:
@@ -77,82 +88,80 @@ class _L2Error(BudgetError):
 
 def _fit(module: ModuleOp, budget: Budget) -> Build:
     """
-    The size of the code is known only after scheduling. Each attempt allows for how much the last
-    one passed the budget, and the very last is the smallest program that there is.
+    The size of the code is known only after scheduling. Each attempt allows for how far off the
+    last one was, and the very last is the smallest program that there is.
     """
     ops = sum(isinstance(op, npu.ComputeOp) for op in main_function(module).body.ops)
     runtime, data = _RUNTIME, budget.l2 - _RUNTIME - min(ops * _CODE_PER_OP, budget.l2 // 4)
     for _ in range(_ATTEMPTS if ops else 1):
-        lowered = _with_kernels(module, budget, data)
-        usage, code = Usage.of(main_function(lowered)), _code_bytes(lowered)
-        spare = budget.l2 - runtime - code - usage.ports - usage.arena
-        needed = LEAST_BYTES + min(usage.constants + LEAST_POOL * bool(usage.ram), LEAST_POOL)
-        if spare >= needed or not ops:
-            room = _commands_room(lowered, spare, usage.constants)
-            sources = _finished(lowered, budget, usage.arena + spare - room, budget.l2 - runtime)
-            build = _linked(lowered, sources)
-            if (size := build.executable.end - GAP8.l2_base) <= budget.l2:
+        draft = _Draft(module, budget, data)
+        # HyperRAM is the last resort, so no guess may be the reason for it.
+        actual = budget.l2 - runtime - draft.code - LEAST_BYTES
+        if ops and draft.usage.ram and actual > data and not _spills(module, budget, actual):
+            second = _Draft(module, budget, actual)
+            draft = second if second.least + second.code + runtime <= budget.l2 else draft
+        short = draft.least + draft.code + runtime - budget.l2
+        if short <= 0 or not ops:
+            build = draft.finish(budget.l2 - runtime)
+            if (short := build.size - budget.l2) <= 0:
                 return build
-            runtime, spare = max(size - sources.l2 + 64, runtime), needed + budget.l2 - size
-        if (data := min(data, usage.ports + usage.arena + needed) + spare - needed) <= LEAST_POOL:
+            runtime = max(build.size - build.sources.l2 + 64, runtime)
+        if (data := min(data, draft.least) - short) <= LEAST_POOL:
             break
 
-    usage = Usage.of(main_function(lowered := _with_kernels(module, budget, 0)))
-    sources = _finished(lowered, budget, 0, 0)
-    size = sources.l2 + runtime
-    if size <= 2 * GAP8.l2_size:
-        build = _linked(lowered, sources)
-        if (size := build.executable.end - GAP8.l2_base) <= budget.l2:
-            return build
-    parts = [f"code and commands take {size - usage.ports - usage.arena}"]
+    if (build := (draft := _Draft(module, budget, 0)).finish(0)).size <= budget.l2:
+        return build
+    usage, layers = draft.usage, (op for op in module.ops if isinstance(op, npu.LayerOp))
+    nodes = [f"at node {op.node.data!r} " for op in layers if op.sym_name.data == usage.fullest]
+    parts = [f"code and buffers for external memory take {build.size - usage.ports - usage.arena}"]
     parts += [f"inputs and outputs {usage.ports}"] * bool(usage.ports)
     parts += [f"tensors {usage.arena}"] * bool(usage.arena)
-    node = next(
-        (
-            op.node.data
-            for op in lowered.ops
-            if isinstance(op, npu.LayerOp) and op.sym_name.data == usage.fullest
-        ),
-        "",
-    )
     raise _L2Error(
-        f"at node {node!r} the model needs {size} bytes of L2, but the budget is {budget.l2}: "
+        f"{''.join(nodes)}the model needs {build.size} bytes of L2, but the budget is {budget.l2}: "
         + ", ".join(parts),
-        size,
+        build.size,
     )
 
 
-def _with_kernels(module: ModuleOp, budget: Budget, l2: int) -> ModuleOp:
-    lowered, context = module.clone(), make_context()
-    with diagnosed():
-        # The IR is verified once it is finished.
-        for step in to_kernels(budget.l1, l2, budget.spill):
-            step.apply(context, lowered)
-    if (ram := Usage.of(main_function(lowered)).ram) > GAP8.ram_size:
-        raise GapforgeError(f"the model needs {ram} bytes of HyperRAM, which has {GAP8.ram_size}")
-    return lowered
+class _Draft:
+    """A module with its kernels, scheduled for `data` bytes of L2 beside the code."""
+
+    def __init__(self, module: ModuleOp, budget: Budget, data: int):
+        self.module, self.budget, context = module.clone(), budget, make_context()
+        with diagnosed():
+            # The IR is verified once it is finished.
+            for step in to_kernels(budget.l1, data, budget.spill):
+                step.apply(context, self.module)
+        self.usage = usage = Usage.of(main_function(self.module))
+        if usage.ram > GAP8.ram_size:
+            raise GapforgeError(
+                f"the model needs {usage.ram} bytes of HyperRAM, of {GAP8.ram_size}"
+            )
+        kernels = (op for op in self.module.ops if isinstance(op, riscv_func.FuncOp))
+        self.code = sum(code_bytes(assemble(op)) for op in kernels)
+        pool = LEAST_POOL if usage.ram else min(usage.constants, LEAST_POOL)
+        self.least = usage.ports + usage.arena + pool + LEAST_BYTES
+        """Of L2 beside the code."""
+
+    def finish(self, l2: int) -> Build:
+        """Within so many bytes beside the runtime, or else in as few as it can."""
+        usage, ops = self.usage, main_function(self.module).body.ops
+        spare = l2 - self.code - usage.ports - usage.arena
+        commands = sum(_COMMAND_BYTES.get(type(op), 0) for op in ops)
+        if commands > max(spare - usage.constants, spare * _COMMANDS_SHARE):
+            commands = max(int(spare * _COMMANDS_SHARE / 2), LEAST_BYTES)
+        apply_passes(self.module, to_commands(self.budget.l1, usage.arena + spare - commands))
+        sources = Sources(self.module, l2)
+        executable = replace(Executable.read(link(sources.files)), flash=sources.flash)
+        return Build(self.module, sources, executable)
 
 
-def _finished(lowered: ModuleOp, budget: Budget, data: int, total: int) -> Sources:
-    apply_passes(lowered, to_commands(budget.l1, data))
-    return Sources(lowered, total)
-
-
-def _linked(lowered: ModuleOp, sources: Sources) -> Build:
-    return Build(
-        lowered, sources, replace(Executable.read(link(sources.files)), flash=sources.flash)
+def _spills(module: ModuleOp, budget: Budget, data: int) -> bool:
+    SchedulePass(budget.l1, data).apply(make_context(), trial := module.clone())
+    return any(
+        "in_ram" in op.properties or (isinstance(op, npu.GroupOp) and op.home.data.is_external)
+        for op in main_function(trial).body.ops
     )
-
-
-def _code_bytes(module: ModuleOp) -> int:
-    return sum(code_bytes(assemble(op)) for op in module.ops if isinstance(op, riscv_func.FuncOp))
-
-
-def _commands_room(module: ModuleOp, spare: int, constants: int) -> int:
-    size = sum(_COMMAND_BYTES.get(type(op), 0) for op in main_function(module).body.ops)  # pyright: ignore
-    if size <= max(spare - constants, spare * _COMMANDS_SHARE):
-        return size
-    return max(int(spare * _COMMANDS_SHARE / 2), LEAST_BYTES)
 
 
 def _require_external_memory(module: ModuleOp) -> None:

@@ -1,8 +1,8 @@
 """The ways to tile one group, with their memory and their estimated cycles."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from math import prod
 
@@ -75,6 +75,11 @@ def _transfer_cycles(extents: Array, shape: Shape, is_load: bool) -> Array:
     return pieces * (costs.TRANSFER + costs.WAIT) + rows * costs.row(row, is_load)
 
 
+def least_memory(members: Sequence[npu.ComputeOp]) -> int:
+    """Of L1, for a group's smallest tile."""
+    return int(Candidates(Tiles(members, {})).memory.min())
+
+
 class Candidates:
     """Arrays have an element for each tile shape, order and buffering. Cycles are of one stripe."""
 
@@ -113,7 +118,10 @@ class Candidates:
 
         self._kernels = cache(self._estimate_kernels)
         self.choice = cache(self._choice)
-        self._order = np.argsort(self._guess(), kind="stable")
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(self._guess(), kind="stable")
 
     def fitting(self, budget: float) -> Array:
         """The indices of those within a budget, the most promising first."""

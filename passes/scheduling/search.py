@@ -1,6 +1,7 @@
 """Chooses which tensors stay in L1, which groups join, and each group's tile."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from math import inf
@@ -11,7 +12,7 @@ from xdsl.ir import SSAValue
 from ...dialects import npu
 from ...dialects.attributes import Array, shape_of
 from ...dialects.npu.regions import whole
-from .candidates import Candidates, Choice
+from .candidates import Candidates, Choice, least_memory
 from .frames import Frame
 from .placement import l1_bytes, place
 from .plans import Members, Plan, bands, is_result, lifetimes
@@ -23,6 +24,8 @@ _SHARES = (1, 0.8, 0.6, 0.4, 0.2)
 _FINALISTS = 4
 _ROUNDS = 12
 _MOST_MEMBERS = 8
+_SMALL, _PLENTY = 1 / 32, 3 / 4
+"""Shares of L1. A small tensor stays there without a trial, as long as plenty is left."""
 
 
 class Search:
@@ -32,11 +35,12 @@ class Search:
         self.l1, self.room = l1, l1 - npu.RESERVED_L1
         self.far: Collection[SSAValue] = frozenset()
         """The tensors that come over the HyperBus whenever they are loaded."""
+        self._least = cache(least_memory)
         self._frame, self._candidates = cache(Frame.of), cache(self._make_candidates)
 
     def least(self, plan: Plan) -> int:
         """The bytes of L1 that it needs for tiles."""
-        return int(self._of(plan, set()).memory.min())
+        return self._least(plan.members)
 
     def fuse(self, plans: Sequence[Plan]) -> list[Plan]:
         """Joins a group with the only one that reads it, wherever that saves cycles."""
@@ -45,12 +49,13 @@ class Search:
         fused: dict[SSAValue, Plan] = {}
         for plan in plans:
             for tensor in reversed(plan.inputs):
-                if not (first := fused.get(tensor)) or not _may_join(first, plan):
+                is_cheap = tensor in resident and self._bytes(tensor) < self.room * _SMALL
+                if is_cheap or not (first := fused.get(tensor)) or not _may_join(first, plan):
                     continue
                 joined = Plan(first.members + plan.members)
                 room = min(rooms[first], rooms[plan]) + self._bytes(tensor) * (tensor in resident)
-                apart = sum(self._cycles(own, resident, rooms[own]) for own in (first, plan))
-                if self._cycles(joined, resident - {tensor}, room) < apart:
+                apart = sum(self._best(own, resident, rooms[own])[0] for own in (first, plan))
+                if self._best(joined, resident, room)[0] < apart:
                     plan, rooms[joined] = joined, room
                     resident.discard(tensor)
                     del fused[tensor]
@@ -63,31 +68,41 @@ class Search:
         """Greedily, the short-lived and the small first. Also gives what they leave each group."""
         resident, spans = set[SSAValue](), lifetimes(plans)
         left = np.full(len(plans), self.room) if budgets is None else budgets.copy()
-        heirs = {
-            donor: plan.output
-            for index, plan in enumerate(plans)
-            for donor in donors(plan)
-            if spans[donor].stop - 1 == index == spans[plan.output].start
-            and not plan.on_demand
-            and Frame.alike(self._frame(donor), self._frame(plan.output))
-        }
-        """Which results can overwrite which tensors."""
-        sources = {heir: donor for donor, heir in heirs.items()}
+        shared = _overwrites(plans, spans, self._frame)
+        users = defaultdict[SSAValue, list[int]](list)
+        for index, plan in enumerate(plans):
+            for tensor in *plan.inputs, plan.output:
+                users[tensor].append(index)
 
-        def cycles(span: range, resident: set[SSAValue], left: Array) -> float:
-            return sum(self._cycles(plans[index], resident, left[index]) for index in span)
-
-        small = [x for x in spans if self._bytes(x) < self.room and not is_result(x)]
-        for tensor in sorted(small, key=lambda x: (len(spans[x]), self._bytes(x))):
-            span, after = spans[tensor], left.copy()
-            is_heir = sources.get(tensor) in resident
-            is_donor = heirs.get(tensor) in resident and sources[heirs[tensor]] is tensor
+        def without(tensor: SSAValue) -> Array:
+            """A tensor that overwrites another takes its bytes only after that."""
+            after, span = left.copy(), spans[tensor]
+            is_heir, is_donor = (pairs.get(tensor) in resident for pairs in shared)
             after[span.start + is_heir : span.stop - is_donor] -= self._bytes(tensor)
-            if after.min() >= 0 and cycles(span, resident | {tensor}, after) < cycles(
-                span, resident, left
+            return after
+
+        tensors = [x for x in spans if self._bytes(x) < self.room and not is_result(x)]
+        tensors.sort(key=lambda x: (len(spans[x]), self._bytes(x)))
+        plenty = np.minimum(np.maximum(list(map(self.least, plans)), self.room * _PLENTY), left)
+        for tensor in tensors:
+            if self._bytes(tensor) < self.room * _SMALL and np.all(
+                (after := without(tensor)) >= plenty
             ):
                 resident.add(tensor)
                 left = after
+
+        best = [self._best(plan, resident, room) for plan, room in zip(plans, left, strict=True)]
+        cycles, memory = np.array(best).T
+        for tensor in [x for x in tensors if x not in resident]:
+            after = without(tensor)
+            changed = sorted({*users[tensor], *np.flatnonzero(memory > after).tolist()})
+            resident.add(tensor)
+            if after.min() >= 0:
+                new = np.array([self._best(plans[i], resident, after[i]) for i in changed]).T
+                if new[0].sum() < cycles[changed].sum():
+                    left, cycles[changed], memory[changed] = after, *new
+                    continue
+            resident.remove(tensor)
         return resident, left
 
     def complete(self, plans: Sequence[Plan]) -> Storage | None:
@@ -120,10 +135,11 @@ class Search:
     ) -> Candidates:
         return Candidates(Tiles(members, {x: self._frame(x) for x in near}), stripe, far)
 
-    def _cycles(self, plan: Plan, resident: set[SSAValue], room: int) -> float:
+    def _best(self, plan: Plan, resident: set[SSAValue], room: int) -> tuple[float, int]:
+        """The cycles and the memory of its best tile within a room."""
         candidates = self._of(plan, resident)
-        finalists = candidates.fitting(room)[:_FINALISTS]
-        return min((candidates.choice(index).cycles for index in finalists), default=inf)
+        choices = map(candidates.choice, candidates.fitting(room)[:_FINALISTS])
+        return min(((choice.cycles, choice.memory) for choice in choices), default=(inf, 0))
 
     def _tile(
         self, plans: Sequence[Plan], resident: set[SSAValue], left: Array, may_prefetch: bool
@@ -172,6 +188,20 @@ class Search:
                 for step in storage.steps[buffer.first : buffer.last + 1]:
                     excess[step.plan] = max(excess[step.plan], over)
         return np.array(list(excess.values()))
+
+
+def _overwrites(
+    plans: Sequence[Plan], spans: Mapping[SSAValue, range], frame: Callable[[SSAValue], Frame]
+) -> tuple[dict[SSAValue, SSAValue], dict[SSAValue, SSAValue]]:
+    """For each result, the tensor whose buffer in L1 it can take; and the other way round."""
+    sources = {
+        plan.output: donor
+        for index, plan in enumerate(plans)
+        for donor in donors(plan)
+        if spans[donor].stop - 1 == index == spans[plan.output].start
+        and Frame.alike(frame(donor), frame(plan.output))
+    }
+    return sources, {donor: heir for heir, donor in sources.items()}
 
 
 def _may_join(first: Plan, second: Plan) -> bool:
