@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 from math import prod
+from typing import ClassVar
 
 from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
@@ -124,35 +125,43 @@ class BilinearOp(ComputeOp):
     """
     Resizes an image. For each row and column of the result a table has three words: the indices of
     two neighbours, and the second one's share in 1024ths. Ties round away from zero, or up if it is
-    `unsigned`.
+    `unsigned`. With `floats`, both shares follow the indices as float32, and so is every step.
 
-    With a `slope` of (step, first), row `i` of the result reads two rows from the one at
-    `(first + i * step) / 1024`, or the nearest that there is. Its indices count from there.
+    With a `slope` of (step, first, extent), row `i` of the result reads `extent` rows from the one
+    at `(first + i * step) / PARTS`. Its indices count from the first of them that there is.
     """
 
     name = "npu.bilinear"
+    PARTS: ClassVar = 2**16
 
     input = operand_def(TensorType)
     rows = operand_def(TensorType)
     columns = operand_def(TensorType)
     slope = opt_prop_def(Ints)
     unsigned = opt_prop_def(UnitAttr)
+    floats = opt_prop_def(UnitAttr)
 
     assembly_format = (
-        "$input `,` $rows `,` $columns (`slope` $slope^)? (`unsigned` $unsigned^)?" + LAYER
+        "$input `,` $rows `,` $columns (`slope` $slope^)? (`unsigned` $unsigned^)?"
+        " (`floats` $floats^)?" + LAYER
     )
 
     def infer_shape(self) -> Shape:
-        input, rows, columns = map(shape_of, self.operands)
-        require(
-            len(input) == 4 and rows[1:] == columns[1:] == (12,), "it takes NHWC and three words"
+        (input, rows, columns), size = (
+            map(shape_of, self.operands),
+            12 if self.floats is None else 16,
         )
-        require(self.slope is None or len(self.slope) == 2, "a slope is a step and a start")
+        require(
+            len(input) == 4 and rows[1:] == columns[1:] == (size,),
+            f"it takes NHWC, and tables with rows of {size} bytes",
+        )
+        require(self.slope is None or len(self.slope) == 3, "a slope has three numbers")
+        require(self.floats is None or self.unsigned is not None, "floats are for unsigned bytes")
         return input[0], rows[0], columns[0], input[3]
 
     def reaches(self) -> list[list[Reach]]:
         rows = Reach()
         if self.slope is not None:
-            step, first = self.slope.get_values()
-            rows = Reach(1, step, 2, -first, parts=1024)
+            step, first, extent = self.slope.get_values()
+            rows = Reach(1, step, extent, -first, parts=self.PARTS)
         return [[Reach(0), rows, Reach(), Reach(3)], [Reach(1), Reach()], [Reach(2), Reach()]]

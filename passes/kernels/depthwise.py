@@ -223,12 +223,26 @@ class Channelwise(Body):
         return ChannelwiseOp.words_of(self.size[0])
 
     @property
+    def _held_taps(self) -> int:
+        """The words of weights that stay in registers. The others are loaded for each result."""
+        (held, words), across = self._words, self.size[1]
+        room = 20 - across * held - self.form.record_bytes // 4 - 2 * bool(self.offset)
+        return across * words if across * words <= room else max(room - 2, 0)
+
+    @property
     def result_cycles(self) -> int:
         (held, words), across = self._words, self.size[1]
         dots = across * words * (1 + bool(self.offset))
-        spills = max(across * (held + words) + self.form.record_bytes // 4 - 21, 0)
         lines = (self.accesses - 1) * (1 + held)
-        return lines + dots + spills + requantization.cycles(self.form) + 2 + (across == 1)
+        return (
+            lines
+            + dots
+            + across * words
+            - self._held_taps
+            + requantization.cycles(self.form)
+            + 2
+            + (across == 1)
+        )
 
     @property
     def cycles(self) -> int:
@@ -245,14 +259,14 @@ class Channelwise(Body):
 
     @property
     def start_cycles(self) -> int:
-        return 3 + self.size[1] * self._words[1] + requantization.loads(self.form, 1)
+        return 3 + self._held_taps + requantization.loads(self.form, 1)
 
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         input, weights, output = pointers
         (held, words), (along, across) = self._words, self.size
         slide = Slide(self.count, self.stride, along, self.padding)
-        bias, *taps = (b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + across * words))
-        epilogue = Epilogue(b, self.form, 1, weights, 4 + 4 * len(taps))
+        bias, *taps = (b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + self._held_taps))
+        epilogue = Epilogue(b, self.form, 1, weights, 4 + 4 * across * words)
         requantize, pack = epilogue.load_channel(0), epilogue.load_packer(single=True)
         outside = packed(*[self.value] * 4)
 
@@ -261,6 +275,14 @@ class Channelwise(Body):
                 return b.constant(outside)
             return b.load(xpulp.LoadByteOp, input, place * self.gaps[0] + tap * self.gaps[1])
 
+        def loads(line: int) -> Iterator[SSAValue]:
+            """Each is loaded a turn before its use."""
+            byte = load(line, 0)
+            for tap in range(1, across):
+                byte, before = load(line, tap), byte
+                yield before
+            yield byte
+
         def push(history: list[Variable], byte: SSAValue) -> None:
             for word, later in zip(history, [*(w.value for w in history[1:]), byte], strict=False):
                 word.value = b.emit(
@@ -268,22 +290,23 @@ class Channelwise(Body):
                 )
 
         def take(histories: list[list[Variable]], line: int) -> None:
-            for history, byte in [(h, load(line, tap)) for tap, h in enumerate(histories)]:
+            for history, byte in zip(histories, loads(line), strict=True):
                 push(history, byte)
 
         def result(histories: list[list[Variable]], lines: range) -> SSAValue:
             for line in lines[:-1]:
                 take(histories, line)
-            sum, byte = bias, load(lines[-1], 0)
-            for tap, history in enumerate(histories):
-                byte, newest = load(lines[-1], tap + 1) if tap + 1 < across else byte, byte
+            sum = bias
+            for tap, (history, newest) in enumerate(zip(histories, loads(lines[-1]), strict=True)):
+                factors = [
+                    taps[i] if i < len(taps) else b.load(xpulp.LoadWordOp, weights, 4 + 4 * i)
+                    for i in range(tap * words, (tap + 1) * words)
+                ]
                 if held == words:
                     push(history, newest)
-                operands = [*(word.value for word in history), newest]
-                for index, (word, count) in enumerate(
-                    zip(operands, [*[4] * held, 1][:words], strict=False)
-                ):
-                    sum = b.emit(xpulp.SumDotOp(sum, word, taps[tap * words + index]))
+                operands = [*((word.value, 4) for word in history), (newest, 1)]
+                for (word, count), factor in zip(operands, factors, strict=False):
+                    sum = b.emit(xpulp.SumDotOp(sum, word, factor))
                     sum = add_multiple(b, sum, word, self.offset, count)
                 if held < words:
                     push(history, newest)

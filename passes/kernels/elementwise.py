@@ -26,7 +26,8 @@ class LookUp(Lanewise):
 
     @property
     def cycles(self) -> int:
-        return max(self.loads(0) + 2 * self.lanes, 5)
+        """A table is read all over the banks, so that most loads meet another core's."""
+        return max(self.loads(0) + 2 * self.lanes, 5) + self.lanes * 3 // 4
 
     @property
     def kept(self) -> int:
@@ -102,7 +103,7 @@ class TableAdd(Binary):
     def cycles(self) -> int:
         if not self.terms:
             return self.lanes * (27 + self.squares)
-        return self.lanes * (10 + 2 * bool(self.terms[0]) + (sum(self.terms[3:]) != -1))
+        return self.lanes * (11 + 2 * bool(self.terms[0]) + (sum(self.terms[3:]) != -1))
 
     def combiner(
         self, b: Builder, pointers: Sequence[Pointer]

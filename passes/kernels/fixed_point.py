@@ -16,11 +16,15 @@ def high_multiply(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
     return b.emit(xpulp.MacOp(carry, high, b.constant(2)))
 
 
+def with_sign(b: Builder, magnitude: SSAValue, x: SSAValue) -> SSAValue:
+    """Negates it if `x` is negative."""
+    sign = b.emit(rv32.SraiOp(x, 31))
+    return b.emit(riscv.SubOp(b.emit(riscv.XorOp(magnitude, sign)), sign))
+
+
 def on_magnitude(b: Builder, x: SSAValue, function: Callable[[SSAValue], SSAValue]) -> SSAValue:
     """`function(abs(x))` with the sign of `x`."""
-    sign = b.emit(rv32.SraiOp(x, 31))
-    magnitude = function(b.emit(xpulp.AbsOp(x)))
-    return b.emit(riscv.SubOp(b.emit(riscv.XorOp(magnitude, sign)), sign))
+    return with_sign(b, function(b.emit(xpulp.AbsOp(x))), x)
 
 
 def clamp(b: Builder, x: SSAValue, low: int, high: int) -> SSAValue:

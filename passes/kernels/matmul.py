@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import prod
+from math import gcd, prod
 from typing import ClassVar
 
 from xdsl.dialects import riscv
@@ -99,6 +99,9 @@ class MatMul(Body):
         loops = sum(2 * prod(self.counts[:depth]) for depth in range(len(self.counts)))
         loops += bool(self.repeats) * (8 * prod(self.counts[:-1]) + 2)
         loops += bool(self.offset) * (2 * self.pixels + 4)
+        # A word that lies across two banks takes one more cycle.
+        crossing = 4 - gcd(4, self.input_step, *self.strides), 4 - gcd(4, self.output_step)
+        loops += self.pixels * (prod(self.counts) * crossing[0] + crossing[1]) // 4
         return loops + _cycles(self.form, self.lanes, self.pixels, prod(self.counts))
 
     @property

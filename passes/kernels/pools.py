@@ -42,7 +42,7 @@ class MaxPool(Pool):
 
     @property
     def cycles(self) -> int:
-        return 5 + self.size[0] * (2 + 3 * self.size[1])
+        return 6 + self.size[0] * (4 + 3 * self.size[1])
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, output = pointers

@@ -117,7 +117,7 @@ def _bilinear(op: npu.BilinearOp, box: Box, strides: Sequence[Shape]) -> list[La
     """With a slope, the rows lie unevenly far apart, so that each is a launch."""
     reaches = op.reaches()
     images, rows, columns, channels = box_axes(box, reaches, strides)
-    body = Bilinear(channels.times, strides[0][1:3], op.unsigned is not None)
+    body = Bilinear(channels.times, strides[0][1:3], op.unsigned is not None, op.floats is not None)
     if op.slope is None:
         return share(body, body.cycles, (0,) * 4, (images, rows, columns))
     reach, height, launches = reaches[0][1], shape_of(op.input)[1], list[Launch]()

@@ -8,10 +8,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, require, shape_of
-from ...interpreter.layers import Neighbours
-from ...interpreter.movement import blocks_first, nearest_indices, sample_positions
-from ...interpreter.quantized import is_legacy
-from ...interpreter.quantized_ops import fixed_neighbours, joined_as
+from ...interpreter.movement import blocks_first, nearest_indices
+from ...interpreter.quantized_ops import joined_as
 from .context import Lowering, byte_for, on_chip, stored_bytes
 
 
@@ -85,41 +83,6 @@ def _nearest(op: tf.ResizeNearestNeighborOp, lowering: Lowering) -> SSAValue:
     return _take(lowering, x, 1, nearest_indices(op, 1))
 
 
-def _bilinear(op: tf.ResizeBilinearOp, lowering: Lowering) -> SSAValue:
-    sizes, (rows, columns) = shape_of(op.input), (fixed_neighbours(op, axis) for axis in (1, 2))
-    if is_legacy(op):
-        _require_float_is_exact(op, rows, columns)
-
-    def table(neighbours: Neighbours, size: int, origins: Array | int = 0) -> SSAValue:
-        (lower, _), (upper, share) = neighbours
-        indices = np.clip([lower, upper], 0, size - 1) - origins
-        return lowering.constant(np.stack([*indices, share], axis=1).astype("<i4"))
-
-    # The rounded step may drift past the last row, and then only whole planes will do.
-    positions = 1024 * rows[0][0] + rows[1][1]
-    has_slope = len(positions) > 1 and rows[0][0][-1] < sizes[1] and positions[1] > positions[0]
-    return lowering.compute(
-        npu.BilinearOp,
-        lowering.operand(op.input),
-        table(rows, sizes[1], rows[0][0] * has_slope),
-        table(columns, sizes[2]),
-        slope=(int(positions[1] - positions[0]), int(positions[0])) if has_slope else None,
-        unsigned=is_legacy(op),
-    )
-
-
-def _require_float_is_exact(op: tf.ResizeBilinearOp, *axes: Neighbours) -> None:
-    bits = 0
-    for axis, ((lower, _), (_, share)) in enumerate(axes, 1):
-        positions = sample_positions(op, axis) - 0.5 * (op.half_pixel_centers is not None)
-        require(
-            np.array_equal(1024 * positions, 1024 * lower + share),
-            "for uint8 it is defined in float, which the chip lacks",
-        )
-        bits += 11 - int(np.gcd.reduce([1024, *share])).bit_length()
-    require(bits <= 14, "for uint8 it is defined in float, which the chip lacks")
-
-
 def _concat(op: tf.ConcatV2Op, lowering: Lowering) -> SSAValue:
     def part(value: SSAValue) -> SSAValue:
         x = lowering.operand(value)
@@ -163,7 +126,6 @@ def _batch_to_space(op: tf.BatchToSpaceNDOp, lowering: Lowering) -> SSAValue:
 
 RULES = (
     _batch_to_space,
-    _bilinear,
     _concat,
     _depth,
     _gather,

@@ -14,6 +14,7 @@ from . import arithmetic, movement
 from .context import BYTES, Lowering, byte_for, on_chip, shift_of, signed, stored_bytes
 from .products import lower_convolution, lower_fully_connected, lower_transposed_convolution
 from .recurrent import lower_lstm
+from .resize import lower_bilinear
 
 
 @singledispatch
@@ -24,6 +25,7 @@ def lower(op: Operation, lowering: Lowering) -> SSAValue:
 for _rule in (
     *arithmetic.RULES,
     *movement.RULES,
+    lower_bilinear,
     lower_fully_connected,
     lower_lstm,
     lower_transposed_convolution,

@@ -37,4 +37,5 @@ def check(kernel: riscv_func.FuncOp) -> None:
 
     run(kernel, kernel.body.block)
     # The ops' own verifiers see to it that tied values share a register.
-    kernel.verify()
+    for op in kernel.body.walk():
+        op.verify_()

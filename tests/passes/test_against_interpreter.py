@@ -18,7 +18,7 @@ budgets = st.one_of(st.just(56_000), st.integers(1_000, 4_000), st.integers(4_00
 
 STRATEGIES = LAYERS | BOTH | INT8_ONLY
 CASES = [(kind, "int8") for kind in STRATEGIES]
-CASES += [(kind, "uint8") for kind in LAYERS | BOTH if kind != "RESIZE_BILINEAR"]
+CASES += [(kind, "uint8") for kind in LAYERS | BOTH]
 
 
 @pytest.mark.parametrize(("kind", "storage"), CASES)
