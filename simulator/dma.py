@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,13 @@ class Dma:
     def _schedule(self, to_l1: bool, rows: int, length: int) -> int:
         """Queues a transfer behind those of its direction, and returns when it ends."""
         system, direction = self.system, int(to_l1)
-        beats = -(-length // self.chip.dma_bytes_per_cycle) + (not to_l1 and length > 4)
+        beats = ceil(length / self.chip.dma_bytes_per_cycle) + (not to_l1 and length > 4)
         first = int(system["now"]) + _START_CYCLES
         if not system["dma_words"][direction]:
             system["dma_start"][direction] = first
         end = max(first, int(system["dma_end"][direction])) + rows * max(beats, 2 - to_l1)
         system["dma_end"][direction] = end
-        system["dma_words"][direction] += rows * -(-length // 4)
+        system["dma_words"][direction] += rows * ceil(length / 4)
         return end
 
     @staticmethod

@@ -1,7 +1,6 @@
 """Lowers a module until the linked program is within its budgets."""
 
 from dataclasses import dataclass, replace
-from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects import riscv_func
@@ -13,7 +12,7 @@ from ..backends.sources import Sources
 from ..backends.toolchain import link
 from ..chip import GAP8
 from ..dialects import npu
-from ..dialects.attributes import shape_of
+from ..dialects.edges import chip_ports
 from ..dialects.network import main_function
 from ..errors import BudgetError, GapforgeError
 from ..passes.lowering import ConvertTFToNPUPass
@@ -166,17 +165,13 @@ def _spills(module: ModuleOp, budget: Budget, data: int) -> bool:
 
 def _require_external_memory(module: ModuleOp) -> None:
     """Known before any search, so that a model far too large is refused at once."""
-    ops = main_function(module).body.ops
+    ops = (function := main_function(module)).body.ops
     constants = sum(whole_words(len(op.value)) for op in ops if isinstance(op, npu.ConstantOp))
     if constants > GAP8.flash_size:
         raise GapforgeError(
             f"the weights take {constants} bytes, but the flash has {GAP8.flash_size}"
         )
-    ports = sum(
-        prod(shape_of(op.output if isinstance(op, npu.PortOp) else op.input))
-        for op in ops
-        if isinstance(op, npu.PortOp | npu.ResultOp)
-    )
+    ports = sum(port.size for own in chip_ports(function) for port in own)
     if ports > GAP8.ram_size:
         raise GapforgeError(
             f"inputs and outputs take {ports} bytes, but HyperRAM has {GAP8.ram_size}"

@@ -211,7 +211,7 @@ def _may_join(first: Plan, second: Plan) -> bool:
         return False
     tiles = Tiles(second.members, {})
     skips = any(
-        r.axis is not None and r.extent < r.stride
+        r.axis is not None and r.extent * r.parts < r.stride
         for reaches in tiles.reaches.values()
         for axes in reaches
         for r in axes

@@ -274,6 +274,6 @@ def _quiet_positions(ops: list[Operation]) -> Iterator[int]:
     """
     is_quiet = True
     for position, op in enumerate(ops):
-        if is_quiet and isinstance(op, npu.TransferOp | npu.WaitOp | npu.BarrierOp):
+        if is_quiet and not isinstance(op, npu.LaunchOp | npu.ObserveOp):
             yield position
         is_quiet = isinstance(op, npu.LaunchOp) or (is_quiet and not isinstance(op, npu.LoadOp))

@@ -14,11 +14,17 @@ from hypothesis import strategies as st
 import gapforge
 from gapforge import GapforgeError
 from gapforge.chip import GAP8
+from gapforge.passes.lowering import ConvertTFToNPUPass
+from gapforge.passes.pipeline import to_commands, to_kernels
 from gapforge.simulator.elf import Executable
 from gapforge.simulator.machine import Machine
+from gapforge.tools.api import prepare
+from gapforge.tools.reference import run_reference
 from support.branching import branching
 from support.chip import assert_exact, module_of
 from support.models import Net
+
+STAGES = ConvertTFToNPUPass(), *to_kernels(6_000, 16_000, True), *to_commands(6_000, 14_000)
 
 
 def assert_exact_twice(program, budget):
@@ -113,3 +119,14 @@ def test_tensors_spill_only_where_that_is_allowed():
     with pytest.raises(GapforgeError) as refusal:
         gapforge.compile(module_of(model), l1=8_000, l2=40_000, spill=False)
     assert 51_200 < stated(refusal.value)["l2"] < 80_000
+
+
+@pytest.mark.parametrize("stage", [1, 2, 3, 4, 5, len(STAGES) - 3, len(STAGES)])
+def test_a_saved_stage_compiles_to_the_same_bits(stage, tmp_path):
+    net = Net()
+    net.dense(net.pool(net.conv(net.input((1, 24, 24, 3)), 32, (3, 3)), "MAX", (5, 5)), 60)
+    source = module_of(net.build())
+    (path := tmp_path / "stage.mlir").write_text(str(prepare(source, STAGES[:stage])))
+    program = gapforge.compile(path, l1=6_000, l2=32_000)
+    assert program.flash_bytes
+    np.testing.assert_equal(program.run().outputs, run_reference(source, None).outputs)
