@@ -25,8 +25,9 @@ class Agreement:
     noise: float = 0
 
     def add(self, expected: Array, actual: Array) -> None:
-        self.signal += float(np.square(expected, dtype=np.float64).sum())
-        self.noise += float(np.square(np.subtract(expected, actual, dtype=np.float64)).sum())
+        expected = expected.astype(np.float64)
+        self.signal += float(np.square(expected).sum())
+        self.noise += float(np.square(expected - actual).sum())
 
     @property
     def decibels(self) -> float:
@@ -81,8 +82,8 @@ def compare(program: Program, framework: Framework, samples: Iterable[list[Array
                 for x in framework.layouts(tensors[name], actual.shape)
             ]
             if options:
-                actual = dequantize(value, actual)
-                nearest = min(options, key=lambda x: np.square(x - actual, dtype=np.float64).sum())
+                actual = dequantize(value, actual).astype(np.float64)
+                nearest = min(options, key=lambda x: np.square(x - actual).sum())
                 layers.setdefault(layer.name, Agreement(layer.name, layer.op)).add(nearest, actual)
         for agreement, wanted, actual in zip(
             outputs, expected, result.outputs.values(), strict=True

@@ -1,5 +1,6 @@
 """Runs a model in the framework that it came from."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -14,7 +15,9 @@ from ..dialects import tf
 from ..dialects.attributes import Array, Shape, element_of
 from ..dialects.network import input_ports, main_function, output_ports
 from ..dialects.quant import storage_dtype
+from ..errors import GapforgeError
 from .reference import run_reference
+from .samples import noise
 
 Trace: TypeAlias = tuple[list[Array], dict[str, Array]]
 """The outputs, and the nodes' results by name."""
@@ -47,7 +50,25 @@ class Framework:
         return [x.reshape(shape) for x in orders if list(x.squeeze().shape) == sizes]
 
 
-class _TFLite(Framework):
+class _Runtime(Framework, ABC):
+    """Another project's."""
+
+    @abstractmethod
+    def tensors(self, sample: Sequence[Array]) -> dict[str, Array]:
+        """By name, the outputs among them."""
+
+    def run(self, sample: Sequence[Array]) -> Trace:
+        try:
+            tensors = dict(zip(self.inputs, sample, strict=True)) | self.tensors(sample)
+            # A tensor that is listed twice has a second name.
+            names = (n if n in tensors else n.rpartition("_")[0] for n in self.outputs)
+            ports = zip(names, output_ports(main_function(self.module)), strict=True)
+            return [tensors[name].reshape(port.shape) for name, port in ports], tensors
+        except Exception as error:  # The runtimes' errors share no other base.
+            raise GapforgeError(f"{self.name} can't run the model on a sample: {error}") from None
+
+
+class _TFLite(_Runtime, ABC):
     def __init__(self, module: ModuleOp, data: bytes):
         from ..frontends.tflite.model import read_model
 
@@ -69,17 +90,15 @@ class _TFLiteMicro(_TFLite):
         made = {tensor for node in self.graph.nodes for tensor in node.outputs}
         self.indices = {t.name: index for index, t in enumerate(self.graph.tensors) if t in made}
 
-    def run(self, sample: Sequence[Array]) -> Trace:
+    def tensors(self, sample: Sequence[Array]) -> dict[str, Array]:
         self.interpreter.reset()
         for index, values in enumerate(sample):
             self.interpreter.set_input(values, index)
         self.interpreter.invoke()
-        tensors = {
+        return {
             name: self.interpreter.GetTensor(i, 0)["tensor_data"].copy()
             for name, i in self.indices.items()
         }
-        given = tensors | dict(zip(self.inputs, sample, strict=True))
-        return [given[name] for name in self.outputs], tensors
 
 
 class _LiteRT(_TFLite):
@@ -95,7 +114,7 @@ class _LiteRT(_TFLite):
         )
         self.interpreter.allocate_tensors()
 
-    def run(self, sample: Sequence[Array]) -> Trace:
+    def tensors(self, sample: Sequence[Array]) -> dict[str, Array]:
         self.interpreter.reset_all_variables()
         for details, values in zip(self.interpreter.get_input_details(), sample, strict=True):
             self.interpreter.set_tensor(details["index"], values)
@@ -104,10 +123,10 @@ class _LiteRT(_TFLite):
         for details in self.interpreter.get_tensor_details():
             with suppress(ValueError):  # A tensor without data.
                 tensors[details["name"]] = self.interpreter.get_tensor(details["index"])
-        return [tensors[name] for name in self.outputs], tensors
+        return tensors
 
 
-class _OnnxRuntime(Framework):
+class _OnnxRuntime(_Runtime):
     name = "onnxruntime"
 
     def __init__(self, module: ModuleOp, path: Path):
@@ -139,20 +158,28 @@ class _OnnxRuntime(Framework):
         options = runtime.SessionOptions()
         options.graph_optimization_level, options.log_severity_level = (
             runtime.GraphOptimizationLevel.ORT_DISABLE_ALL,
-            3,
+            4,
         )
         self.session = runtime.InferenceSession(model.SerializeToString(), options)
 
-    def run(self, sample: Sequence[Array]) -> Trace:
+    def tensors(self, sample: Sequence[Array]) -> dict[str, Array]:
         names = [info.name for info in self.session.get_outputs()]
         results = self.session.run(names, dict(zip(self.inputs, sample, strict=True)))
-        tensors = dict(zip(names, results, strict=True))
-        return [tensors[name] for name in self.outputs], tensors
+        return dict(zip(names, results, strict=True))
 
 
 def framework_for(path: Path, module: ModuleOp, has_own_inputs: bool) -> Framework:
     """`module` is the model as imported. A runtime can't start at a cut, or take other inputs."""
-    suffix = path.suffix.lower() if has_own_inputs else ""
+    if runtime := _runtime_for(path, module) if has_own_inputs else None:
+        # Some take a file, and refuse it only when they run.
+        with suppress(GapforgeError):
+            runtime.run(noise(input_ports(main_function(module))))
+            return runtime
+    return Framework(module)
+
+
+def _runtime_for(path: Path, module: ModuleOp) -> _Runtime | None:
+    suffix = path.suffix.lower()
     if suffix == ".onnx":
         with suppress(Exception):  # Its errors share no other base.
             return _OnnxRuntime(module, path)
@@ -162,7 +189,7 @@ def framework_for(path: Path, module: ModuleOp, has_own_inputs: bool) -> Framewo
             with suppress(ImportError, RuntimeError, ValueError):
                 if kind is _LiteRT or _is_int8(module):
                     return kind(module, path.read_bytes())
-    return Framework(module)
+    return None
 
 
 def _is_int8(module: ModuleOp) -> bool:

@@ -19,13 +19,13 @@ from xdsl.dialects.builtin import TensorType, f32
 import gapforge
 from gapforge import GapforgeError
 from gapforge.dialects.attributes import u8
-from gapforge.dialects.network import Port
+from gapforge.dialects.network import Port, input_ports, main_function
 from gapforge.frontends import files, graph
 from gapforge.tools.api import prepare
 from gapforge.tools.check import compare
 from gapforge.tools.frameworks import framework_for
 from gapforge.tools.reference import run_reference
-from gapforge.tools.samples import read_inputs, stream_samples
+from gapforge.tools.samples import noise, read_inputs, stream_samples
 from support.chip import DIGITS, EXAMPLES, module_of
 from support.models import Net
 from support.mutants import damage_bytes
@@ -267,3 +267,31 @@ def test_onnx_names_that_are_not_utf8(tmp_path):
         (tmp_path / "m.onnx").write_bytes(data.replace(old, new))
         with pytest.raises(GapforgeError, match="not UTF-8"):
             gapforge.load(tmp_path / "m.onnx")
+
+
+def checked(path):
+    module = gapforge.load(path)
+    sample = noise(input_ports(main_function(module)))
+    program, framework = (
+        gapforge.compile(module, calibrate=sample),
+        framework_for(path, module, True),
+    )
+    return framework.name, compare(program, framework, [sample])
+
+
+def test_check_of_a_model_that_its_runtime_refuses_only_when_run(tmp_path):
+    net = Net()
+    net.op("ARG_MAX", [net.input((1, 5)), net.indices(1)], net.tensor((1,), type="INT64"))
+    (tmp_path / "m.tflite").write_bytes(net.build())
+    name, comparison = checked(tmp_path / "m.tflite")
+    assert (name, comparison.is_identical) == ("the NumPy reference", True)
+
+
+def test_check_of_a_boolean_output_that_is_listed_twice(tmp_path):
+    model = model_of("a = Neg(x) y = Less(a, x)")
+    model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.BOOL
+    model.graph.output.append(model.graph.output[0])
+    onnx.save(model, tmp_path / "m.onnx")
+    name, comparison = checked(tmp_path / "m.onnx")
+    assert name == "onnxruntime"
+    assert [output.decibels > 10 for output in comparison.outputs] == [True, True]
