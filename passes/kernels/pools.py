@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
+from math import prod
 from typing import ClassVar
 
 from xdsl.dialects import riscv, rv32
@@ -14,6 +16,10 @@ from .builder import Builder, Pointer
 from .fixed_point import clamp, on_magnitude
 from .kernel import Axis, SimpleBody, nest, packed, store_bytes
 from .sums import lane_sums
+
+_UNROLLED_TAPS = 9
+_SHORT_COUNT = 181
+"""Below this, `256 * count**2` is less than `2**23`."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,25 @@ class Pool(SimpleBody, ABC):
     @abstractmethod
     def cycles(self) -> int: ...
 
+    @property
+    def instructions(self) -> int:
+        return self.cycles if self.is_unrolled else 14 * self.lanes
+
+    @property
+    def is_unrolled(self) -> bool:
+        return prod(self.size) <= _UNROLLED_TAPS
+
+    def walk_cycles(self, each: int) -> int:
+        """With so many instructions on each word."""
+        if self.is_unrolled:
+            return prod(self.size) * (1 + each)
+        return self.size[0] * (4 + (2 + each) * self.size[1])
+
     def words(self, b: Builder, input: Pointer) -> Iterator[SSAValue]:
+        if self.is_unrolled:
+            (down, across), taps = self.strides, product(*map(range, self.size))
+            yield from [b.load(xpulp.LoadWordOp, input, i * down + j * across) for i, j in taps]
+            return
         axes = [Axis(n, (stride,)) for n, stride in zip(self.size, self.strides, strict=True)]
         for _ in nest(b, axes, [input]):
             yield b.load(xpulp.LoadWordOp, input)
@@ -42,7 +66,7 @@ class MaxPool(Pool):
 
     @property
     def cycles(self) -> int:
-        return 6 + self.size[0] * (4 + 3 * self.size[1])
+        return 3 + self.walk_cycles(1)
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, output = pointers
@@ -63,7 +87,7 @@ class AvgPool(Pool):
 
     @property
     def cycles(self) -> int:
-        return 14 * self.lanes + self.size[0] * (2 + (2 + self.lanes) * self.size[1])
+        return (10 - 3 * self.unsigned) * self.lanes + self.walk_cycles(self.lanes)
 
     def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
         input, output = pointers
@@ -85,6 +109,10 @@ class AvgPool(Pool):
         half, bits = b.constant(count // 2), count.bit_length() - 1
         if count == 1 << bits:
             return b.emit(xpulp.AddShiftOp(x, half, bits))
+        if count < _SHORT_COUNT:
+            # The product fits a word, and its error stays below one part in `count`.
+            scaled = b.emit(riscv.MulOp(x, b.constant(factor := 2**23 // count + 1)))
+            return b.emit(xpulp.AddShiftOp(scaled, b.constant(count // 2 * factor), 23))
         # Exact while the dividend is below 2**31: the factor is less than 1 too high.
         factor = b.constant(2 ** (32 + bits) // count + 1)
         return b.emit(

@@ -169,7 +169,8 @@ def _fit_tables(
     """
     real = float(np.ldexp(exact.multiplier.mantissa, exact.multiplier.exponent - 31))
     shift = int(np.log2(2**31 / (sum(np.abs(x).max() for x in words) * real + 260)))
-    levels = results - exact.zero_point
+    levels, scaled = results - exact.zero_point, np.ldexp(np.stack(words) * real, shift)
+    scaled = scaled.round().astype(np.int64)
     for jump in (0, 1 << shift >> int(exact.multiplier.right)) if shift > 0 else ():
         half = 1 << shift - 1
         least = np.where(
@@ -178,8 +179,7 @@ def _fit_tables(
         most = np.where(
             results < exact.high, (levels << shift) + half - 1 + jump * (levels < 0), 2**40
         )
-        lhs = np.round(words[0] * real * 2**shift).astype(np.int64)
-        guess = np.round(words[1] * real * 2**shift).astype(np.int64) + half
+        lhs, guess = scaled[0], scaled[1] + half
         for _ in range(_SWEEPS):
             rhs = np.minimum(guess, (most - lhs[:, None]).min(axis=0))
             lhs, old = np.maximum(lhs, (least - rhs).max(axis=1)), lhs
