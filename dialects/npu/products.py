@@ -75,7 +75,7 @@ class Conv2DOp(ProductOp):
     """
     A convolution without padding. With `groups` of (inputs, outputs), each so many output channels
     read the next so many input channels. A word of weights is four bytes of a run of the input,
-    and the four channels of a block take turns.
+    and the four channels of a block take turns. The input's bytes may be `unsigned`.
 
     Weights wider than a byte are all stored `offset` lower, or take several `passes`, or have room
     for a few `repeats` in each block. A run then comes in pieces, each a count and so many words of
@@ -93,11 +93,12 @@ class Conv2DOp(ProductOp):
     passes = prop_def(IntegerAttr[I64], default_value=integer(1))
     offset = prop_def(IntegerAttr[I64], default_value=integer(0))
     repeats = prop_def(IntegerAttr[I64], default_value=integer(0))
+    unsigned = opt_prop_def(UnitAttr)
 
     assembly_format = (
         "$input `,` $weights `channels` $channels (`ksize` $ksize^)? (`strides` $strides^)?"
         " (`dilations` $dilations^)? (`groups` $groups^)? (`passes` $passes^)?"
-        " (`offset` $offset^)? (`repeats` $repeats^)?" + _FORM
+        " (`offset` $offset^)? (`repeats` $repeats^)? (`unsigned` $unsigned^)?" + _FORM
     )
 
     @staticmethod
@@ -141,6 +142,7 @@ class Conv2DOp(ProductOp):
         _require_offset(self.offset)
         ways = self.passes.value.data - 1, self.offset.value.data, self.repeats.value.data
         require(sum(map(bool, ways)) <= 1, "passes, an offset and repeats exclude each other")
+        require(self.unsigned is None or ways[1] < 128, "unsigned bytes need an offset below 128")
         if self.groups is not None:
             groups = self.groups.get_values()
             require(

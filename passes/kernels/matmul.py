@@ -13,7 +13,7 @@ from ...dialects.attributes import Shape
 from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer, Variable
-from .kernel import Axis, Body, SimpleBody, add_multiple, nest, store_bytes
+from .kernel import Axis, Body, SimpleBody, add_multiple, nest, packed, store_bytes
 from .requantization import Epilogue
 
 Sums = list[list[Variable]]
@@ -40,7 +40,13 @@ def _start(
 
 
 def _accumulate(
-    b: Builder, sums: Sums, input: Pointer, pixel_step: int, weights: Pointer, offset: int
+    b: Builder,
+    sums: Sums,
+    input: Pointer,
+    pixel_step: int,
+    weights: Pointer,
+    offset: int,
+    kind: type[xpulp.UpdateOp] = xpulp.SumDotOp,
 ) -> SSAValue:
     """One word of every pixel, times one word of every channel. Returns the last pixel's."""
     pixel = b.load(xpulp.LoadWordOp, input)
@@ -49,7 +55,7 @@ def _accumulate(
         if index:
             pixel = b.load(xpulp.LoadWordOp, input, index * pixel_step)
         for sum, word in zip(column, words, strict=True):
-            sum.value = b.emit(xpulp.SumDotOp(sum.value, pixel, word))
+            sum.value = b.emit(kind(sum.value, pixel, word))
     return pixel
 
 
@@ -88,6 +94,8 @@ class MatMul(Body):
     """What each stored weight lacks."""
     repeats: int = 0
     """The room for words that come twice. With any, the innermost loop goes in pieces."""
+    unsigned: int = 0
+    """Whether the input's bytes are."""
 
     @staticmethod
     def most_pixels(form: Form) -> int:
@@ -117,6 +125,10 @@ class MatMul(Body):
     def start_cycles(self) -> int:
         return bool(self.offset) * (2 * self.pixels * (prod(self.counts) + 1) + 8)
 
+    @property
+    def _dot(self) -> type[xpulp.UpdateOp]:
+        return xpulp.SumDotUnsignedOp if self.unsigned else xpulp.SumDotOp
+
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         input, weights, output = pointers
         # What the offset adds to a pixel's sums is the same for every channel.
@@ -128,7 +140,11 @@ class MatMul(Body):
                     b.load(xpulp.LoadWordOp, input, i * self.input_step) for i in range(self.pixels)
                 ]
                 for share, word in zip(shares, words, strict=True):
-                    share.value = add_multiple(b, share.value, word, self.offset)
+                    if self.unsigned:
+                        offsets = b.constant(packed(*[self.offset] * 4))
+                        share.value = b.emit(self._dot(share.value, word, offsets))
+                    else:
+                        share.value = add_multiple(b, share.value, word, self.offset)
 
         def emit() -> None:
             sums = _start(b, weights, 0, self.lanes, self.pixels, shares)
@@ -147,7 +163,7 @@ class MatMul(Body):
     def _in_order(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
         """Adds up the products, and returns where the weights end."""
         for _ in nest(b, self._axes(len(self.counts), 16), (input, weights)):
-            _accumulate(b, sums, input, self.input_step, weights, 16)
+            _accumulate(b, sums, input, self.input_step, weights, 16, self._dot)
         return 16 + 16 * prod(self.counts)
 
     def _in_pieces(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
@@ -157,7 +173,7 @@ class MatMul(Body):
             count = b.variable(b.load(xpulp.LoadWordOp, weights, 16))
             for _ in b.loop(count, {input: -4, weights: 4}):
                 for _ in b.loop(count.value, {input: 4, weights: 16}):
-                    _accumulate(b, sums, input, self.input_step, weights, 20)
+                    _accumulate(b, sums, input, self.input_step, weights, 20, self._dot)
                 count.value = b.load(xpulp.LoadWordOp, weights, 20)
             # However the run was cut, the pointer has come to its last word.
             input.position += 4 * self.counts[-1] - 4

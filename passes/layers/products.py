@@ -43,7 +43,16 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
     for alike, start, count in parts:
         for lanes, offsets, blocks in weight_blocks(op, count * bool(alike.times), 0, start):
             body = MatMul(
-                op.form.data, lanes, 1, 0, 0, counts, steps, op.offset.value.data, repeats
+                op.form.data,
+                lanes,
+                1,
+                0,
+                0,
+                counts,
+                steps,
+                op.offset.value.data,
+                repeats,
+                op.unsigned is not None,
             )
             launches += _best_tiles(body, offsets, merged(pixels), (alike, blocks), True)
     return launches

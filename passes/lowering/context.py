@@ -118,19 +118,22 @@ class Lowering:
     def pad(self, value: SSAValue, widths: Sequence[Sequence[int]], fill: int) -> SSAValue:
         return self.copy(value, widths, fill) if any(map(any, widths)) else value
 
-    def look_up(self, value: SSAValue, table: Array) -> SSAValue:
-        """One table takes the place of a chain, and none that of the identity."""
-        root, shape = npu.root_of(value).owner, shape_of(value)
-        if (
-            isinstance(root, npu.LookUpOp | npu.InvertOp)
-            and (before := _table_of(root)) is not None
-        ):
+    def before_table(self, value: SSAValue) -> tuple[SSAValue, Array]:
+        """The bytes of which these are a function, and its table as unsigned bytes."""
+        root = npu.root_of(value).owner
+        if isinstance(root, npu.LookUpOp | npu.InvertOp) and (table := _table_of(root)) is not None:
             # A layer of several ops keeps its last, whose result is the layer's.
             source = npu.root_of(root.input).owner
             is_alone = not isinstance(source, npu.ComputeOp) or source.layer != root.layer
             if npu.is_whole(value) and (is_alone or root.layer == self.layer):
-                value, table = self.reshape(root.input, shape), table[..., before]
-        if table.ndim == 1 or len(table) == shape[-1]:
+                return self.reshape(root.input, shape_of(value)), table
+        return value, np.arange(256)
+
+    def look_up(self, value: SSAValue, table: Array) -> SSAValue:
+        """One table takes the place of a chain, and none that of the identity."""
+        value, before = self.before_table(value)
+        table = table[..., before]
+        if table.ndim == 1 or len(table) == shape_of(value)[-1]:
             mask = int(table.flat[0])
             if np.all(table == BYTES ^ mask):
                 return self.compute(npu.InvertOp, value, mask=mask % 256) if mask else value

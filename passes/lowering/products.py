@@ -80,7 +80,8 @@ def lower_transposed_convolution(op: tf.Conv2DTransposeOp, lowering: Lowering) -
 
 def _by_tables(layer: Weighted, lowering: Lowering, input: SSAValue, window: Window) -> SSAValue:
     """With one weight for a channel, each result is a function of one byte."""
-    sums = wrap((BYTES[:, None] - layer.zero) * layer.weights.ravel() + layer.bias)
+    input, before = lowering.before_table(input)
+    sums = wrap((BYTES[before, None] - layer.zero) * layer.weights.ravel() + layer.bias)
     tables = lowering.constant(layer.requantization.apply(sums).T.astype(np.int8))
     spans = list(map(range, repeat(0), shape_of(input), (1, *window.strides, 1)))
     return lowering.compute(npu.LookUpOp, lowering.slice(input, spans), tables)
@@ -90,8 +91,13 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
     (*pixels, depth), weights = shape_of(input), layer.weights
     channels = weights.shape[3]
     is_vector = weights.shape[:3] == (1, 1, depth) and prod(pixels) == 1 and not any(window.padding)
-    if is_vector and layer.offset is not None:
+    if is_vector and layer.offset is not None and not layer.unsigned:
         return _matvec(layer, lowering, input)
+
+    # The kernel can read a uint8 port as it is.
+    source, before = lowering.before_table(input)
+    if np.all(before == np.arange(256) ^ 128) and layer.offset != 128 and not layer.unsigned:
+        input, layer = source, replace(layer, zero=layer.zero ^ -128, unsigned=True)
 
     widths, groups = [*window.pad_widths], None
     if weights.shape[2] == depth and _patches_pay(window, shape_of(input), channels):
@@ -118,6 +124,7 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
         dilations=window.dilations,
         groups=groups,
         form=npu.FormAttr(form),
+        unsigned=layer.unsigned,
         **way,
     )
 

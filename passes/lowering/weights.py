@@ -22,7 +22,9 @@ class Weighted:
     bias: Array
     requantization: Requantization
     zero: int
-    """Of the input."""
+    """The byte that stands for it in the input."""
+    unsigned: bool = False
+    """Whether the input's bytes are."""
 
     @staticmethod
     def of(op: tf.WeightedOp) -> "Weighted":
@@ -57,11 +59,9 @@ class Weighted:
         """Other weights, whose output channels are requantised as these old ones are."""
         old = self.requantization.multiplier
         multiplier = Multiplier(old.mantissa[channels], old.exponent[channels])
-        return Weighted(
-            weights,
-            self.bias[channels],
-            replace(self.requantization, multiplier=multiplier),
-            self.zero,
+        requantization = replace(self.requantization, multiplier=multiplier)
+        return replace(
+            self, weights=weights, bias=self.bias[channels], requantization=requantization
         )
 
     def pack(self, blocks: Array, block: int, general: bool = False) -> tuple[Array, npu.Form]:
@@ -70,14 +70,13 @@ class Weighted:
         positive = np.maximum(flat, 0).sum(axis=0, dtype=np.int64)
         negative = np.minimum(flat, 0).sum(axis=0, dtype=np.int64)
         # Kernels multiply stored values, so the input's zero point goes into the bias.
-        bias = self.bias - self.zero * (positive + negative)
+        low, high = (0, 255) if self.unsigned else (-128, 127)
+        bias = self.bias - ((self.zero - low) % 256 + low) * (positive + negative)
         if general:
             constants = general_constants(self.requantization)
         else:
-            least, most = (
-                bias - 128 * positive + 127 * negative,
-                bias + 127 * positive - 128 * negative,
-            )
+            least = bias + low * positive + high * negative
+            most = bias + high * positive + low * negative
             constants = fastest_constants(self.requantization, least, most)
         biases = in_blocks((bias - constants.origins).astype("<i4"), block).view(np.int8)
         parts = biases, blocks.reshape(len(blocks), -1), constants.by_blocks(block)
