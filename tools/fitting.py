@@ -93,6 +93,8 @@ def _fit(module: ModuleOp, budget: Budget) -> Build:
     ops = sum(isinstance(op, npu.ComputeOp) for op in main_function(module).body.ops)
     runtime, data = _RUNTIME, budget.l2 - _RUNTIME - min(ops * _CODE_PER_OP, budget.l2 // 4)
     for _ in range(_ATTEMPTS if ops else 1):
+        if ops and data <= LEAST_POOL:
+            break
         draft = _Draft(module, budget, data)
         # HyperRAM is the last resort, so no guess may be the reason for it.
         actual = budget.l2 - runtime - draft.code - LEAST_BYTES
@@ -105,8 +107,9 @@ def _fit(module: ModuleOp, budget: Budget) -> Build:
             if (short := build.size - budget.l2) <= 0:
                 return build
             runtime = max(build.size - build.sources.l2 + 64, runtime)
-        if (data := min(data, draft.least) - short) <= LEAST_POOL:
+        if draft.usage.ports + draft.usage.arena > data:
             break
+        data = min(data, draft.least) - short
 
     if (build := (draft := _Draft(module, budget, 0)).finish(0)).size <= budget.l2:
         return build
