@@ -105,6 +105,8 @@ class AllocOp(IRDLOperation):
 
 @irdl_op_definition
 class FreeOp(IRDLOperation):
+    """Ends a buffer's life."""
+
     name = "npu.free"
 
     buffer = operand_def(MemRefType)
@@ -230,6 +232,8 @@ class SpillOp(ExternalOp):
 
 @irdl_op_definition
 class WaitOp(IRDLOperation):
+    """Core 0 waits for a transfer to end."""
+
     name = "npu.wait"
 
     transfer = operand_def(TransferType)
@@ -242,6 +246,8 @@ class WaitOp(IRDLOperation):
 
 @irdl_op_definition
 class BarrierOp(IRDLOperation):
+    """All cores meet."""
+
     name = "npu.barrier"
 
     assembly_format = "attr-dict"

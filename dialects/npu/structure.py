@@ -209,6 +209,8 @@ class MemoryAttr(EnumAttribute[Memory], SpacedOpaqueSyntaxAttribute):
 
 @irdl_op_definition
 class YieldOp(IRDLOperation):
+    """Gives a group its result."""
+
     name = "npu.yield"
 
     value = operand_def(TensorType)

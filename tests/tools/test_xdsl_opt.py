@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 
 import gapforge
-from gapforge.chip import GAP8
-from gapforge.passes.pipeline import lowering_passes
 from gapforge.tools.universe import UNIVERSE
 from support.chip import DIGITS
 
@@ -19,7 +17,7 @@ def test_every_stage_parses_back_and_compiles(tmp_path):
     program = gapforge.compile(DIGITS)
     program.write(tmp_path)
     expected, path = program.run(), DIGITS
-    for name in "canonicalize", *(step.name for step in lowering_passes(GAP8.default_l1)):
+    for name in "canonicalize", *UNIVERSE.all_passes:
         text = xdsl_opt(path, "-p", name)
         (path := tmp_path / f"{name}.mlir").write_text(text)
         assert str(gapforge.load(path)) == text.strip()
