@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING, Any
 from .errors import GapforgeError, SimulationError
 
 if TYPE_CHECKING:
+    from .passes.camera import Camera
     from .tools.api import compile, load
     from .tools.program import Program
     from .tools.results import Result
 
-__all__ = ["GapforgeError", "Program", "Result", "SimulationError", "compile", "load"]
+__all__ = ["Camera", "GapforgeError", "Program", "Result", "SimulationError", "compile", "load"]
 
-_LAZY = {"compile": "api", "load": "api", "Program": "program", "Result": "results"}
+_LAZY = {
+    "Camera": "api",
+    "compile": "api",
+    "load": "api",
+    "Program": "program",
+    "Result": "results",
+}
 """`xdsl-opt` and `gapforge --help` import this package too, and must start quickly."""
 
 

@@ -9,6 +9,8 @@ class Chip:
 
     name: str
     cores: int
+    megahertz: float
+    """The cluster's fastest clock."""
 
     l1_base: int
     l1_size: int
@@ -54,6 +56,7 @@ class Chip:
 GAP8 = Chip(
     name="gap8",
     cores=8,
+    megahertz=175,
     l1_base=0x1000_0000,
     l1_size=64 * 1024,
     l1_banks=16,

@@ -1,8 +1,8 @@
-"""Commands as the runtime reads them. `runtime/gapforge_runtime.c` has the structs."""
+"""Commands as the runtime reads them. `runtime/walk.h` takes them apart."""
 
 import struct
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
 from math import prod
 
@@ -33,7 +33,7 @@ class Base(IntEnum):
 
 
 PAGE_SLOT = GAP8.dma_in_flight - 1
-TO_L1, _TWO_D = 1 << 16, 1 << 18
+TO_L1, _INCREMENT, _TWO_D, _EVENT = (1 << bit for bit in range(16, 20))
 _WRITE, _FROM_FLASH = 1, 2
 
 
@@ -70,6 +70,8 @@ def sync(kind: Kind, slot: int = 0, target: int = 0, ticket: object = None) -> C
 
 
 def start(slot: int, command: int, l1: int, base: int, l2: int, rows: int, text: str) -> Command:
+    """`rows` is 0 unless the transfer is strided."""
+    command |= _INCREMENT | _EVENT | _TWO_D * bool(rows)
     words = _words("BBH4I", Kind.START, slot, base, command, l1, l2, rows)
     return Command(Kind.START, words, text)
 
@@ -81,6 +83,23 @@ def request(ticket: object, to_l2: bool, base: int, l3: int, l2: int, size: int)
     words = _words("BxH3I", Kind.REQUEST, base, l3 | flags, l2, size)
     text = f"{'fetch' if to_l2 else 'spill'} {size} bytes"
     return Command(Kind.REQUEST, words, text, ticket=ticket)
+
+
+def fused(commands: Iterable[Command]) -> list[Command]:
+    """A launch or a wait takes in the barrier after it, which then needs no fetch of its own."""
+    result: list[Command] = []
+    for command in commands:
+        if command.kind is Kind.BARRIER and result and result[-1].kind in (Kind.LAUNCH, Kind.WAIT):
+            last = result.pop()
+            command = replace(
+                last,
+                kind=last.kind | Kind.BARRIER,
+                words=(last.words[0] | Kind.BARRIER.value, *last.words[1:]),
+                text=f"{last.text}, barrier",
+                observed=last.observed + command.observed,
+            )
+        result.append(command)
+    return result
 
 
 def _address(buffer: SSAValue, ports: Mapping[SSAValue, int]) -> tuple[int, int]:
@@ -103,8 +122,9 @@ def _transfer(op: npu.TransferOp, slot: int, ports: Mapping[SSAValue, int]) -> C
         "the DMA can't reach external memory; npu-stage leads it through L2",
     )
     base, l2 = _address(op.l2, ports)
-    command = prod(sizes) | TO_L1 * op.TO_L1 | _TWO_D * (len(sizes) == 2)
-    l1, rows = offset_of(op.l1) + op.l1_offset.value.data, strides[0] << 16 | sizes[-1]
+    command = prod(sizes) | TO_L1 * op.TO_L1
+    l1 = offset_of(op.l1) + op.l1_offset.value.data
+    rows = strides[0] << 16 | sizes[1] if len(sizes) == 2 else 0
     text = f"{'load' if op.TO_L1 else 'store'} {prod(sizes)} bytes"
     return start(slot, command, l1, base, l2 + op.l2_offset.value.data, rows, text)
 
@@ -119,14 +139,19 @@ def _external(op: npu.ExternalOp, ports: Mapping[SSAValue, int]) -> Command:
 def _launch(op: npu.LaunchOp, extras: int, kernels: Mapping[str, int]) -> Command:
     """Items that don't share evenly go round the cores, from where the last `extras` ended."""
     outer, inner = op.counts.get_values()
-    share, extra = divmod(outer * inner, GAP8.cores)
+    require(outer * inner < 2**16, "a launch has too many items")
     # Core 0 is the last to get one, as it also drives the DMA.
     rotation = (GAP8.cores - 1 - extras) % GAP8.cores
-    fields = [n for buffer, at, *steps in op.addressing for n in (offset_of(buffer) + at, *steps)]
-    fields += [0] * (3 * op.MAX_OPERANDS - len(fields))
     require((name := op.kernel.string_value()) in kernels, f"kernel {op.kernel} is not generated")
-    head = Kind.LAUNCH, extra, rotation, share, inner, kernels[name]
-    words = _words(f"3Bx2HI{len(fields)}H", *head, *fields)
+    operands = [(offset_of(buffer) + at, *steps) for buffer, at, *steps in op.addressing]
+    operands += [(0, 0, 0)] * (op.MAX_OPERANDS - len(operands))
+    words = _words(
+        f"I2HI{3 * op.MAX_OPERANDS}H",
+        Kind.LAUNCH | rotation << 8 | kernels[name] << 11,
+        *(outer * inner, inner, (2**32 - 1) // inner),
+        # The offsets, the outer steps and the inner steps. The runtime works on two at a time.
+        *(number for column in zip(*operands, strict=True) for number in column),
+    )
     return Command(Kind.LAUNCH, words, f"{name}, {outer} x {inner} items", op.layer.string_value())
 
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from ..chip import GAP8
 from ..dialects import npu
 from ..dialects.attributes import require
-from .commands import PAGE_SLOT, TO_L1, Base, Command, Kind, request, size_of, start, sync
+from .commands import PAGE_SLOT, TO_L1, Base, Command, Kind, fused, request, size_of, start, sync
 
 _SHORT_PAGE = npu.PAGE_BYTES - (8 + 8 * GAP8.external_in_flight) // 2
 """Two of these leave room for the queue of requests."""
@@ -44,7 +44,7 @@ def paginate(commands: Sequence[Command], chapters: Chapters | None = None) -> l
     """Every page but the last starts to fetch the next, and ends by jumping there."""
     has_queue = chapters or any(command.kind is Kind.REQUEST for command in commands)
     size = _SHORT_PAGE if has_queue else npu.PAGE_BYTES
-    pages = list(_cut(commands, size, chapters))
+    pages = list(map(fused, _cut(commands, size, chapters)))
     pages[-1].append(sync(Kind.BARRIER | Kind.END))
     for index, page in enumerate(pages[:-1]):
         page.append(sync(Kind.WAIT | Kind.BARRIER | Kind.JUMP, PAGE_SLOT, size * (1 - index % 2)))
@@ -54,6 +54,12 @@ def paginate(commands: Sequence[Command], chapters: Chapters | None = None) -> l
     sizes = (size_of(_head(i, guess, size, chapters) + page) for i, page in enumerate(pages))
     starts = [0, *accumulate(sizes)]
     return _numbered([_head(i, starts, size, chapters) + page for i, page in enumerate(pages)])
+
+
+def opening(first: Sequence[Command]) -> list[Command]:
+    """What a run starts with, to fetch the first page."""
+    fetch = start(PAGE_SLOT, size_of(first) | TO_L1, 0, Base.COMMANDS, 0, 0, "first page")
+    return [fetch, sync(Kind.WAIT | Kind.BARRIER | Kind.JUMP, PAGE_SLOT)]
 
 
 def _head(index: int, starts: Sequence[int], size: int, chapters: Chapters | None) -> list[Command]:

@@ -12,20 +12,17 @@ from ..errors import GapforgeError
 _FLAGS = (
     *("-target", "riscv32-freestanding", "-mcpu=generic_rv32+m"),
     *("-O2", "-g0", "-nostdlib", "-ffreestanding", "-fomit-frame-pointer", "-fno-sanitize=all"),
-    *("-Wall", "-Werror", "-Wl,-T,standalone.ld"),
+    *("-Wall", "-Werror", "-DGF_STANDALONE", "-Wl,-T,runtime/standalone.ld"),
 )
 
 
-def write_files(files: Mapping[str, str], folder: Path) -> None:
-    for name, text in files.items():
-        (folder / name).write_text(text, "utf-8", newline="\n")
-
-
-def link(files: Mapping[str, str]) -> bytes:
+def link(files: Mapping[str, bytes]) -> bytes:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        write_files(files, folder)
-        sources = sorted(name for name in files if name.endswith(".c"))
+        for file, data in files.items():
+            (folder / file).parent.mkdir(exist_ok=True)
+            (folder / file).write_bytes(data)
+        sources = [file for file in files if file.endswith("_network.c")]
         # A cache of its own needs no home folder, and doesn't grow with every model.
         caches = dict.fromkeys(
             ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(folder / "cache")

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from ..chip import GAP8
 from ..errors import GapforgeError, printable
 from .options import ModelOptions, with_model_options
 
@@ -25,6 +26,16 @@ InputFiles = Annotated[
     list[Path] | None,
     typer.Option(
         metavar="FILE...", description="An .npz, an .npy or images. The default is seeded noise."
+    ),
+]
+Keep = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", description="Leave the files of compile, with what was measured."),
+]
+Clock = Annotated[
+    float,
+    typer.Option(
+        metavar="MHZ", ge=0.001, le=10_000, description="For the report's frames per second."
     ),
 ]
 
@@ -87,20 +98,24 @@ def main(
     """A neural-network compiler for GAP8."""
 
 
-@app.command()
+@app.command(cls=_WithFileLists)
 @with_model_options
 def compile(
     options: ModelOptions,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", description="Where the files go.")
     ],
+    input: InputFiles = None,
+    clock: Clock = GAP8.megahertz,
 ) -> None:
-    """Write a model's C sources and a stand-alone program."""
+    """Write a model's files for a GAP SDK application, with a self-test of the first input."""
     from .report import print_ports
+    from .samples import stream_samples
 
     with _reported():
         program = options.compile(options.load())
-        program.write(output)
+        sample = next(stream_samples(program.inputs, input)) if input else None
+        program.write(output, sample, megahertz=clock)
     memory = program.memory
     typer.echo(f"Wrote {output}. It uses {memory.l1:,} bytes of L1 and {memory.l2:,} of L2.")
     print_ports(program)
@@ -120,16 +135,12 @@ def run(
     as_json: Annotated[
         bool, typer.Option("--json", description="Print the figures as one JSON object.")
     ] = False,
-    keep: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", description="Leave model.elf here, with the first sample in it."
-        ),
-    ] = None,
+    keep: Keep = None,
+    clock: Clock = GAP8.megahertz,
 ) -> None:
     """Compile and run a model, and show each layer's cycles and memory."""
     from ..dialects.network import input_ports, main_function
-    from .api import prepare, quantized
+    from .api import for_chip, prepare, with_camera
     from .reference import run_reference
     from .report import print_ports, print_result
     from .samples import read_inputs, write_arrays
@@ -145,17 +156,20 @@ def run(
         raise typer.BadParameter("it would overwrite the model or an input", param_hint="--output")
     with _reported():
         module, program = options.load(), None
-        inputs = read_inputs(input_ports(main_function(module)), input) if input else None
+        framed = with_camera(module, options.frames) if options.frames else module
+        inputs = read_inputs(input_ports(main_function(framed)), input) if input else None
         if on is Runner.REFERENCE:
-            module = prepare(module, options.passes)
             result = run_reference(
-                quantized(module, options.calibrate) if options.calibrate else module, inputs
+                for_chip(module, options.calibrate, options.frames, options.passes)
+                if options.calibrate
+                else prepare(framed, options.passes),
+                inputs,
             )
         else:
             program = options.compile(module)
-            if keep:
-                program.write(keep, inputs)
             result = program.run(inputs, "sim" if on is Runner.SIM else "gvsoc")
+            if keep:
+                program.write(keep, inputs, result=result, megahertz=clock)
         if output:
             write_arrays(output, result.outputs)
     if as_json:
@@ -166,9 +180,15 @@ def run(
 
 @app.command(cls=_WithFileLists)
 @with_model_options
-def check(options: ModelOptions, input: InputFiles = None) -> None:
+def check(
+    options: ModelOptions,
+    input: InputFiles = None,
+    keep: Keep = None,
+    clock: Clock = GAP8.megahertz,
+) -> None:
     """Compare the simulated chip with the model's own framework, layer by layer."""
     from ..passes.quantization import is_quantized
+    from .api import with_camera
     from .check import compare
     from .frameworks import framework_for
     from .report import print_comparison
@@ -177,7 +197,9 @@ def check(options: ModelOptions, input: InputFiles = None) -> None:
     with _reported():
         program = options.compile(module := options.load())
         changes = options.input_node, options.input_shape, options.input_mean, options.input_std
-        framework = framework_for(options.model, module, has_own_inputs=not any(changes))
+        module = with_camera(module, options.frames) if options.frames else module
+        is_own = not (any(changes) or options.frames)
+        framework = framework_for(options.model, module, has_own_inputs=is_own)
         samples = stream_samples(program.inputs, input) if input else [noise(program.inputs)]
         comparison = compare(program, framework, samples)
         print_comparison(
@@ -190,6 +212,10 @@ def check(options: ModelOptions, input: InputFiles = None) -> None:
             raise GapforgeError(
                 "the model is quantised already, so the chip should have the same bits"
             )
+        if keep:
+            first = next(stream_samples(program.inputs, input)) if input else None
+            result = program.run(first)
+            program.write(keep, first, result=result, comparison=comparison, megahertz=clock)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from xdsl.dialects import riscv_func
 from xdsl.dialects.builtin import ModuleOp
 
 from ..backends.assembly import assemble, code_bytes
+from ..backends.layout import Layout
 from ..backends.pages import LEAST_BYTES
 from ..backends.sources import Sources
 from ..backends.toolchain import link
@@ -52,7 +53,7 @@ class Budget:
 
 class Build(NamedTuple):
     module: ModuleOp
-    sources: Sources
+    layout: Layout
     executable: Executable
 
     @property
@@ -106,7 +107,7 @@ def _fit(module: ModuleOp, budget: Budget) -> Build:
             build = draft.finish(budget.l2 - runtime)
             if (short := build.size - budget.l2) <= 0:
                 return build
-            runtime = max(build.size - build.sources.l2 + 64, runtime)
+            runtime = max(build.size - build.layout.l2 + 64, runtime)
         if draft.usage.ports + draft.usage.arena > data:
             break
         data = min(data, draft.least) - short
@@ -153,9 +154,9 @@ class _Draft:
         if commands > max(spare - usage.constants, spare * _COMMANDS_SHARE):
             commands = max(int(spare * _COMMANDS_SHARE / 2), LEAST_BYTES)
         apply_passes(self.module, to_commands(self.budget.l1, usage.arena + spare - commands))
-        sources = Sources(self.module, l2)
-        executable = replace(Executable.read(link(sources.files)), flash=sources.flash)
-        return Build(self.module, sources, executable)
+        layout = Layout(self.module, l2)
+        executable = replace(Executable.read(link(Sources(layout).network())), flash=layout.flash)
+        return Build(self.module, layout, executable)
 
 
 def _spills(module: ModuleOp, budget: Budget, data: int) -> bool:

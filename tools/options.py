@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -15,7 +16,14 @@ from ..chip import GAP8
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
+    from ..passes.camera import Camera
     from .program import Program
+
+
+class Resize(StrEnum):
+    BILINEAR = auto()
+    NEAREST = auto()
+
 
 Model = Annotated[
     Path,
@@ -76,6 +84,27 @@ InputMean = Annotated[
     ),
 ]
 InputStd = Annotated[str, typer.Option(metavar="S[,S,S]", description="See --input-mean.")]
+Frame = Annotated[
+    str,
+    typer.Option(
+        metavar="WxH[x3]",
+        description="Take a camera's frames, 324x244 on the AI-deck, and crop and resize them.",
+    ),
+]
+Crop = Annotated[
+    str,
+    typer.Option(
+        metavar="X,Y,W,H",
+        description="The part of the frame to use. The default is the largest centred one.",
+    ),
+]
+Resizing = Annotated[Resize | None, typer.Option(description="The default is bilinear.")]
+Prefix = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", description="Starts the names in C. The default is the model's name."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -87,10 +116,14 @@ class ModelOptions:
     output_node: OutputNodes = None
     input_mean: InputMean = ""
     input_std: InputStd = ""
+    camera: Frame = ""
+    crop: Crop = ""
+    resize: Resizing = None
     passes: Passes = ""
     l1: L1 = GAP8.default_l1
     l2: L2 = GAP8.default_l2
     spill: Spill = True
+    prefix: Prefix = None
 
     def load(self) -> "ModuleOp":
         from .api import load
@@ -104,16 +137,38 @@ class ModelOptions:
             input_std=_numbers(self.input_std, "--input-std"),
         )
 
+    @property
+    def frames(self) -> "Camera | None":
+        from ..passes.camera import Camera
+
+        if not self.camera:
+            if self.crop or self.resize:
+                raise typer.BadParameter("--crop and --resize need it", param_hint="--camera")
+            return None
+        if not (size := re.fullmatch(r"(\d{1,4})x(\d{1,4})(?:x([13]))?", self.camera)):
+            raise typer.BadParameter(f"{self.camera!r} is not 324x244", param_hint="--camera")
+        crop = re.fullmatch(",".join([r"(\d{1,4})"] * 4), self.crop)
+        if self.crop and not crop:
+            raise typer.BadParameter(f"{self.crop!r} is not X,Y,W,H", param_hint="--crop")
+        return Camera(
+            *map(int, size.groups("1")),
+            crop=(int(crop[1]), int(crop[2]), int(crop[3]), int(crop[4])) if crop else None,
+            resize="nearest" if self.resize is Resize.NEAREST else "bilinear",
+        )
+
     def compile(self, module: "ModuleOp") -> "Program":
+        from ..backends.names import prefix_for
         from .api import compile
 
         return compile(
             module,
             calibrate=self.calibrate,
+            camera=self.frames,
             l1=self.l1,
             l2=self.l2,
             spill=self.spill,
             passes=self.passes,
+            prefix=prefix_for(self.model) if self.prefix is None else self.prefix,
         )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from xdsl.dialects.builtin import ModuleOp
 
+from ..chip import GAP8
 from ..dialects import npu
 from ..dialects.attributes import format_shape
 from ..dialects.network import main_function
@@ -20,9 +21,6 @@ if TYPE_CHECKING:
     from .check import Comparison
     from .program import Program
 
-MEGAHERTZ = 175.0
-"""The fastest clock of GAP8's cluster."""
-
 
 def _estimate(layer: npu.LayerOp) -> int:
     return 0 if layer.cycles is None else layer.cycles.value.data
@@ -32,7 +30,7 @@ def render_page(
     program: "Program",
     result: Result | None = None,
     comparison: "Comparison | None" = None,
-    megahertz: float = MEGAHERTZ,
+    megahertz: float = GAP8.megahertz,
     *,
     imported: ModuleOp | None = None,
     title: str = "Model",

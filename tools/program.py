@@ -5,59 +5,88 @@ import zlib
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 
-from ..backends.toolchain import write_files
+from ..backends.folder import write_folder
+from ..backends.names import require_prefix
+from ..backends.sources import Sources
 from ..chip import GAP8
 from ..dialects import tf
 from ..dialects.attributes import Array
-from ..dialects.edges import chip_input
+from ..dialects.edges import chip_input, chip_output
 from ..dialects.network import input_ports, main_function, output_ports, returned
 from ..errors import GapforgeError, SimulationError
-from ..interpreter import evaluate_op
+from ..interpreter import evaluate_op, trace
 from ..simulator.elf import Executable
 from ..simulator.gvsoc import run_on_gvsoc
 from .fitting import Budget, fit
-from .models import diagnosed
-from .profile import Profile
+from .models import diagnosed, is_tf
+from .page import render_page
+from .profile import Profile, Watch
 from .reference import run_reference
 from .results import Memory, Result, join_results
-from .samples import Inputs, split_samples
+from .samples import Inputs, iterate_samples, split_samples
+
+if TYPE_CHECKING:
+    from .check import Comparison
 
 
 class Program:
     """`gapforge.compile` makes one."""
 
-    def __init__(self, source: ModuleOp, budget: Budget):
+    def __init__(self, source: ModuleOp, budget: Budget, prefix: str, imported: ModuleOp):
+        require_prefix(prefix)
+        self.imported = imported
+        """The module as it was given."""
+        self.prefix = prefix
+        """Of its names in C, and of its files."""
         self.source = source
         """The quantised module that it was made from."""
-        self.module, self._sources, self._executable = fit(source, budget)
+        self.module, self._layout, self._executable = fit(source, budget)
         """The lowered module."""
         self._function = function = main_function(self.module)
         self.inputs, self.outputs = input_ports(function), output_ports(function)
-        self.chip_inputs, self.chip_outputs = self._sources.inputs, self._sources.outputs
+        self.chip_inputs, self.chip_outputs = self._layout.inputs, self._layout.outputs
         """The same as they lie in L2 or HyperRAM, where none is float."""
-        ports = zip((*self.inputs, *self.outputs), self._sources.in_ram, strict=True)
+        ports = zip((*self.inputs, *self.outputs), self._layout.in_ram, strict=True)
         self.ports_in_ram = [port.name for port, in_ram in ports if in_ram]
-        self.ram_bytes = self._sources.ram_arena + self._sources.port_bytes[True]
-        self.flash_bytes = len(self._sources.flash)
+        self.ram_bytes = self._layout.ram
+        self.flash_bytes = len(self._layout.flash)
         l2 = self._executable.end - GAP8.l2_base
-        self.memory = Memory(self._sources.l1, l2, self.ram_bytes + self.flash_bytes)
-        self._profile = Profile(self.module, source, self._sources.pages)
+        self.memory = Memory(self._layout.l1, l2, self.ram_bytes + self.flash_bytes)
+        self._profile = Profile(self.module, source, self._layout.pages)
         self.layers = self._profile.layers
 
-    def write(self, folder: str | PathLike[str], inputs: Inputs | None = None) -> None:
-        """The C sources, and `model.elf` with the first sample in it, or else seeded noise."""
-        executable = self._with(split_samples(self.inputs, inputs)[0])
+    def write(
+        self,
+        folder: str | PathLike[str],
+        inputs: Inputs | None = None,
+        *,
+        result: Result | None = None,
+        comparison: "Comparison | None" = None,
+        megahertz: float = GAP8.megahertz,
+    ) -> None:
+        """
+        The files for an application. The self-test and `model.elf` hold the first sample, or else
+        seeded noise. The report shows a `result`'s cycles in place of estimates.
+        """
+        sample = next(iterate_samples(self.inputs, inputs))
+        executable = self._with(sample)
+        results = enumerate(returned(main_function(self.source)))
+        sources = Sources(self._layout, self.prefix, [i for i, y in results if _is_softmax(y)])
+        files = sources.network() | sources.self_test(self._stored(sample) + self._expected(sample))
+        files["model.elf"] = executable.file
+        files["report.html"] = render_page(
+            self, result, comparison, megahertz, imported=self.imported, title=self.prefix
+        ).encode()
+        if executable.flash:
+            files["flash.bin"] = executable.flash
         with diagnosed():
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            write_files(self._sources.files, Path(folder))
-            Path(folder, "model.elf").write_bytes(executable.file)
-            if executable.flash:
-                Path(folder, "flash.bin").write_bytes(executable.flash)
+            write_folder(Path(folder), files)
 
     def run(
         self, inputs: Inputs | None = None, on: Literal["sim", "gvsoc", "reference"] = "sim"
@@ -72,38 +101,51 @@ class Program:
         return join_results(results)
 
     def _address(self, port: int) -> int:
-        return self._executable.symbols["gf_ports"] + self._sources.port_offsets[port]
+        return self._executable.symbols["gf_port_data"] + self._layout.port_offsets[port]
 
-    def _with(self, sample: list[Array]) -> Executable:
-        executable = self._executable
-        for index, (argument, values) in enumerate(zip(self._function.args, sample, strict=True)):
+    def _stored(self, sample: list[Array]) -> list[bytes]:
+        """As the chip takes it."""
+        stored: list[bytes] = []
+        for port, argument, values in zip(self.inputs, self._function.args, sample, strict=True):
             if isinstance(edge := chip_input(argument).owner, tf.QuantizeOp):
                 if np.isnan(values).any():
-                    raise GapforgeError(
-                        f"input {self.inputs[index].name!r} has NaN, which no integer stands for"
-                    )
+                    raise GapforgeError(f"input {port.name!r} has NaN, which no integer stands for")
                 values = evaluate_op(edge, [values])
-            if self._sources.in_ram[index]:
-                data = values.tobytes() + bytes(-values.nbytes % 4)
-                executable = replace(executable, flash=executable.flash + data)
-            else:
-                executable = executable.patched(self._address(index), values.tobytes())
-        return executable
+            stored.append(values.tobytes())
+        return stored
 
-    def _simulate(self, executable: Executable) -> Result:
+    def _expected(self, sample: list[Array]) -> list[bytes]:
+        """Where it can, from the reference, which shares no code with the program."""
+        if not is_tf(self.source):
+            return self._execute(self._with(sample), None)[1]
+        function = main_function(self.source)
+        outputs = list(map(chip_output, returned(function)))
+        values = {value: x for value, x in trace(function, sample) if value in outputs}
+        return [values[output].tobytes() for output in outputs]
+
+    def _with(self, sample: list[Array]) -> Executable:
+        stored, executable = self._stored(sample), self._executable
+        for index, data in enumerate(stored):
+            if not self._layout.in_ram[index]:
+                executable = executable.patched(self._address(index), data)
+        return replace(executable, flash=executable.flash + self._layout.ram_inputs(stored))
+
+    def _execute(self, executable: Executable, watch: Watch | None) -> tuple[str, list[bytes]]:
+        """What it prints on the built-in simulator, and its outputs."""
         # This imports numba, which a compile does without.
         from ..simulator.machine import Machine
 
-        watch = self._profile.watch()
-        machine = Machine(executable, on_barrier=watch.at_barrier)
-        printed = machine.run()
-        data = b"".join(
-            machine.memory.ram[self._sources.port_offsets[index] :][: port.size].tobytes()
-            if self._sources.in_ram[index]
+        machine = Machine(executable, on_barrier=watch and watch.at_barrier)
+        return machine.run(), [
+            machine.memory.ram[self._layout.port_offsets[index] :][: port.size].tobytes()
+            if self._layout.in_ram[index]
             else machine.memory.view(self._address(index), [port.size], [1]).tobytes()
             for index, port in enumerate(self.chip_outputs, len(self.inputs))
-        )
-        result = self._result(printed, data)
+        ]
+
+    def _simulate(self, executable: Executable) -> Result:
+        printed, outputs = self._execute(executable, watch := self._profile.watch())
+        result = self._result(printed, b"".join(outputs))
         return replace(result, layers=watch.layers(result.cycles or 0))
 
     def _run_on_gvsoc(self, executable: Executable) -> Result:
@@ -126,3 +168,13 @@ class Program:
             if isinstance(value.owner, tf.DequantizeOp):
                 outputs[port.name] = evaluate_op(value.owner, [outputs[port.name]])
         return Result(outputs, self.layers, int(found[1]), self.memory)
+
+
+def _is_softmax(result: SSAValue) -> bool:
+    """Whatever converts or rearranges it afterwards."""
+    op = result.owner
+    while isinstance(op, tf.QuantizeOp | tf.DequantizeOp | tf.MovementOp):
+        if isinstance(op, tf.ConcatV2Op):
+            return all(map(_is_softmax, op.inputs))
+        op = op.operands[0].owner
+    return isinstance(op, tf.SoftmaxOp)

@@ -10,27 +10,21 @@ import numpy as np
 import pytest
 
 import gapforge
-from gapforge.backends.toolchain import link
 from gapforge.simulator import counters
 from gapforge.simulator.counters import Part
-from gapforge.simulator.elf import Executable
 from gapforge.simulator.machine import Machine
+from support.bare import bare_program
 from support.chip import DIGITS
 
 PROGRAM = """
-#include "gapforge_chip.h"
-#include "model.h"
 #define REPEAT(times, text) __asm__ volatile(".option norvc\\nlui a5, 0x10000\\n" \\
   ".rept " #times "\\n" text "\\n.endr" ::: "a4", "a5", "memory")
-#define QUEUE ((struct gf_queue *)0x10000100)
-uint32_t model_run(void *const ports[MODEL_PORTS], void *l1, uint32_t flash, uint32_t ram) {
   for (volatile int pass = 0; pass < %d; pass++) {
-    gf_barrier();
+    barrier();
     %s;
-    gf_barrier();
+    barrier();
   }
-  return gf_clock();
-}
+  return timer();
 """
 
 
@@ -64,12 +58,12 @@ def watch(executable):
             {Part.COMPUTE: 150, Part.BARRIER_IDLE: 450},
         ),
         (
-            "if (!gf_core()) gf_dma_wait(gf_dma_start(16000, 0x10000000, 0x1C070000, 0))",
+            "if (!gf_core()) dma_wait(dma_start(16000, 0x10000000, 0x1C070000))",
             9,
             {Part.DMA_WAIT: 2000},
         ),
         (
-            "if (!gf_core()) { QUEUE->served = 0; gf_external_wait(QUEUE, 7); }"
+            "if (!gf_core()) { QUEUE->served = 0; gf_external_wait(7); }"
             'if (gf_core() == 1) { REPEAT(640, "nop"); QUEUE->served = 7; }',
             9,
             {Part.COMPUTE: 80, Part.EXTERNAL_WAIT: 560},
@@ -77,8 +71,7 @@ def watch(executable):
     ],
 )
 def test_cycles_go_to_their_part(code, passes, expected):
-    elf = link(digits()._sources.files | {"model.c": PROGRAM % (passes, code)})
-    _, parts = watch(Executable.read(elf))
+    _, parts = watch(bare_program(PROGRAM % (passes, code)))
     assert parts[-1] / 8 == pytest.approx([expected.get(part, 0) for part in Part], abs=40)
 
 

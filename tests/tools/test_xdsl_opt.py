@@ -14,7 +14,7 @@ def xdsl_opt(*args):
 
 
 def test_every_stage_parses_back_and_compiles(tmp_path):
-    program = gapforge.compile(DIGITS)
+    program = gapforge.compile(DIGITS, prefix="model")
     program.write(tmp_path)
     expected, path = program.run(), DIGITS
     for name in "canonicalize", *UNIVERSE.all_passes:
@@ -25,7 +25,7 @@ def test_every_stage_parses_back_and_compiles(tmp_path):
         np.testing.assert_equal(
             (result.outputs, result.cycles), (expected.outputs, expected.cycles)
         )
-    assert xdsl_opt(path, "-t", "gap8-c") == (tmp_path / "model.c").read_text()
+    assert xdsl_opt(path, "-t", "gap8-c") == (tmp_path / "model_network.c").read_text()
 
 
 def test_the_universe_has_each_entry_under_its_own_name():

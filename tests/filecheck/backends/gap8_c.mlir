@@ -15,8 +15,7 @@
 npu.kernel @fill "fill" {lanes = 4, value = 1, steps = array<i64: 4>}
 
 // CHECK:      commands[] = {
-// CHECK-NEXT: /* fill, 1 x 4 items */
-// CHECK-NEXT: /* barrier */
+// CHECK-NEXT: /* fill, 1 x 4 items, barrier */
 // CHECK-NEXT: /* store 16 bytes */
 // CHECK-NEXT: /* wait */
 // CHECK-NEXT: /* barrier, end */

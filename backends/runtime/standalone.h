@@ -1,14 +1,17 @@
 /* Runs the network once on a bare GAP8, and prints its cycles and the CRC of its outputs. */
-#include "gapforge_chip.h"
-#include "gapforge_runtime.h"
-#include "model.h"
+#define INLINE static inline __attribute__((always_inline))
 
+#define CLUSTER_SLEEP 0x0020403C
+#define BARRIER_MEMBERS 0x00204200
+#define BARRIER_TARGETS 0x0020420C
+#define BARRIER_SLEEP 0x0020421C
 #define CLUSTER_POWER 0x1A104070
 #define CLUSTER_ISOLATION 0x1A10400C
 #define CLUSTER_FETCH 0x10200008
 #define CLUSTER_BOOT 0x10200040
 #define CLUSTER_TIMER_CONTROL 0x10200400
 #define CLUSTER_CACHE 0x10201400
+#define CONTROLLER_SIGNAL 0x1B200E00
 #define CONTROLLER_SOC_EVENTS 0x1B200F00
 #define CONTROLLER_CACHE 0x1B201400
 #define CONTROLLER_EVENT_MASK 0x1B204000
@@ -22,20 +25,26 @@
 #define HYPER_BURST 512 /* HyperRAM refreshes between bursts */
 #define L2 0x1C000000
 
-#define EXTERNAL (MODEL_FLASH_BYTES || MODEL_RAM_BYTES || MODEL_RAM_PORT_BYTES)
-#define QUEUE ((struct gf_queue *)(gf_l1 + GF_QUEUE))
+/* Requests for external memory, which core 0 posts and the controller serves in order. It lies in
+   L1, behind the pages of commands, so that a look at it waits behind no transfer. */
+struct queue {
+  volatile uint32_t posted, served;
+  struct {
+    volatile uint32_t external; /* the address, with GF_EXTERNAL_WRITE or GF_EXTERNAL_FLASH */
+    volatile uint32_t l2;       /* size << 17 | the address's low 19 bits */
+  } requests[GF_REQUESTS];
+};
+#define QUEUE ((struct queue *)(gf_l1 + 632))
 #define FINISHED (~0u) /* in place of a count of requests */
 
 extern char gf_vectors[], gf_l1[];
 
-static const uint32_t offsets[] = MODEL_PORT_OFFSETS, sizes[] = MODEL_PORT_SIZES;
-static const uint8_t in_ram[] = MODEL_PORTS_IN_RAM;
-
 /* The host writes the inputs here, and sets the flag to have the outputs printed too. Those that
    live in HyperRAM it appends to flash.bin. */
-__attribute__((section(".data"), aligned(4))) uint8_t gf_ports[MODEL_PORT_BYTES];
+__attribute__((section(".data"), aligned(4))) uint8_t gf_port_data[GF_L2_PORT_BYTES];
 __attribute__((section(".data"))) volatile uint32_t gf_print_outputs;
 
+static char arena[GF_L2_BYTES] __attribute__((aligned(8)));
 static volatile uint32_t cycles;
 static uint32_t passing[16]; /* bytes on their way to or from HyperRAM */
 
@@ -67,22 +76,52 @@ void gf_exit(uint32_t status) {
   for (;;) {}
 }
 
+INLINE uint32_t gf_core(void) {
+  uint32_t id;
+  __asm__("csrr %0, 0xF14" : "=r"(id));
+  return id;
+}
+
+/* Until a read of the event unit returns. */
+INLINE void gf_sleep(uint32_t address) {
+  __asm__ volatile(GF_SLEEP("%0, 0(%0)") : "+r"(address) : : "memory");
+}
+
+/* The simulator counts the time in a function of this name as a wait. */
+static __attribute__((noinline)) void gf_external_wait(uint32_t count) {
+  while ((QUEUE->served - count) & 0x8000) {}
+}
+
+static void gf_external(struct gf_job *job, const struct gf_external *command) {
+  if (command->kind != GF_REQUEST) return gf_external_wait(command->argument);
+  const uint32_t posted = QUEUE->posted, l2 = job->bases[GF_ARENA] + command->l2;
+  QUEUE->requests[posted % GF_REQUESTS].external = job->bases[command->argument] + command->external;
+  QUEUE->requests[posted % GF_REQUESTS].l2 = command->size << 17 | (l2 & 0x7FFFF);
+  QUEUE->posted = posted + 1;
+  GF_REGISTER(CONTROLLER_SIGNAL) = 1;
+}
+
 void gf_cluster(void) {
-  void *ports[MODEL_PORTS];
-  for (int i = 0; i < MODEL_PORTS; i++) ports[i] = (void *)((in_ram[i] ? 0 : (uint32_t)gf_ports) + offsets[i]);
+  uint32_t ports[GF_PORT_COUNT];
+  for (int i = 0; i < GF_PORT_COUNT; i++)
+    ports[i] = (gf_ports[i].in_ram ? 0 : (uint32_t)gf_port_data) + gf_ports[i].offset;
+  struct gf_job job;
+  gf_describe(&job, gf_l1, arena, 0, GF_RAM_PORT_BYTES, ports);
+  job.external = GF_EXTERNAL ? gf_external : 0;
+  QUEUE->posted = QUEUE->served = 0;
 
   GF_REGISTER(GF_EVENT_MASK) = GF_EVENT_BARRIER;
-  GF_REGISTER(GF_BARRIER_MEMBERS) = (1 << GF_CORES) - 1;
-  GF_REGISTER(GF_BARRIER_TARGETS) = (1 << GF_CORES) - 1;
-  gf_barrier();
+  GF_REGISTER(BARRIER_MEMBERS) = (1 << GF_CORES) - 1;
+  GF_REGISTER(BARRIER_TARGETS) = (1 << GF_CORES) - 1;
+  gf_sleep(BARRIER_SLEEP);
   if (gf_core() == 0) GF_REGISTER(CLUSTER_TIMER_CONTROL) = 3;
-  const uint32_t end = model_run(ports, gf_l1, 0, MODEL_RAM_PORT_BYTES);
+  const uint32_t end = gf_walk(&job);
   if (gf_core() == 0) {
     cycles = end;
     QUEUE->posted = FINISHED;
-    GF_REGISTER(GF_CONTROLLER_SIGNAL) = 1;
+    GF_REGISTER(CONTROLLER_SIGNAL) = 1;
   }
-  for (;;) gf_sleep(GF_EVENT_SLEEP);
+  for (;;) gf_sleep(CLUSTER_SLEEP);
 }
 
 static void print(const char *text) {
@@ -104,7 +143,7 @@ static void start_cluster(void) {
 }
 
 /* `external` is as in a request. This keeps off the stack, which lies behind the cluster's DMA. */
-GF_INLINE void copy(uint32_t external, uint32_t l2, uint32_t size) {
+INLINE void copy(uint32_t external, uint32_t l2, uint32_t size) {
   const uint32_t channel = HYPER + (external & GF_EXTERNAL_WRITE) * 0x10;
   external = (external & ~3u) + (external & GF_EXTERNAL_FLASH ? HYPER_FLASH : 0);
   GF_REGISTER(CONTROLLER_EVENT_MASK) = 1u << 27;
@@ -128,10 +167,10 @@ static void start_hyperbus(void) {
   GF_REGISTER(HYPER + 0x34) = 4;
   GF_REGISTER(HYPER + 0x38) = HYPER_FLASH >> 24;
   GF_REGISTER(SOC_EVENT_MASK) = ~(3u << 6);
-  for (int port = 0; port < MODEL_INPUTS; port++) {
-    for (uint32_t i = 0; in_ram[port] && i < sizes[port]; i += sizeof passing) {
-      pass((MODEL_FLASH_BYTES + offsets[port] + i) | GF_EXTERNAL_FLASH, sizes[port] - i);
-      pass((offsets[port] + i) | GF_EXTERNAL_WRITE, sizes[port] - i);
+  for (int port = 0; port < GF_INPUT_COUNT; port++) {
+    for (uint32_t i = 0; gf_ports[port].in_ram && i < gf_ports[port].size; i += sizeof passing) {
+      pass((GF_FLASH_BYTES + gf_ports[port].offset + i) | GF_EXTERNAL_FLASH, gf_ports[port].size - i);
+      pass((gf_ports[port].offset + i) | GF_EXTERNAL_WRITE, gf_ports[port].size - i);
     }
   }
 }
@@ -141,7 +180,7 @@ static void serve(void) {
     GF_REGISTER(CONTROLLER_EVENT_MASK) = 1;
     gf_sleep(CONTROLLER_SLEEP);
     for (uint32_t posted; (posted = QUEUE->posted) != served;) {
-      if (!EXTERNAL || posted == FINISHED) return;
+      if (!GF_EXTERNAL || posted == FINISHED) return;
       const uint32_t l2 = QUEUE->requests[served % GF_REQUESTS].l2;
       copy(QUEUE->requests[served % GF_REQUESTS].external, L2 | (l2 & 0x7FFFF), l2 >> 19 << 2);
       QUEUE->served = ++served;
@@ -150,27 +189,27 @@ static void serve(void) {
 }
 
 static uint8_t output_byte(int port, uint32_t i) {
-  if (!in_ram[port]) return gf_ports[offsets[port] + i];
-  if (i % sizeof passing == 0) pass(offsets[port] + i, sizes[port] - i);
+  if (!gf_ports[port].in_ram) return gf_port_data[gf_ports[port].offset + i];
+  if (i % sizeof passing == 0) pass(gf_ports[port].offset + i, gf_ports[port].size - i);
   return ((volatile uint8_t *)passing)[i % sizeof passing];
 }
 
 void gf_controller(void) {
   GF_REGISTER(CONTROLLER_CACHE) = ~0u;
-  if (EXTERNAL) start_hyperbus();
+  if (GF_EXTERNAL) start_hyperbus();
   start_cluster();
   serve();
 
   uint32_t crc = ~0u;
-  for (int port = MODEL_INPUTS; port < MODEL_PORTS; port++) {
-    for (uint32_t i = 0; i < sizes[port]; i++) {
+  for (int port = GF_INPUT_COUNT; port < GF_PORT_COUNT; port++) {
+    for (uint32_t i = 0; i < gf_ports[port].size; i++) {
       const uint8_t byte = output_byte(port, i);
       crc ^= byte;
       for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (0xEDB88320 & -(crc & 1));
       if (gf_print_outputs) {
         if (i % 64 == 0) print("output ");
         print_number(byte, 16, 2);
-        if (i % 64 == 63 || i + 1 == sizes[port]) print("\n");
+        if (i % 64 == 63 || i + 1 == gf_ports[port].size) print("\n");
       }
     }
   }
