@@ -226,6 +226,8 @@ class ChannelwiseOp(ProductOp):
     """
 
     name = "npu.channelwise"
+    MOST_HELD: ClassVar = 16
+    """The words of earlier bytes that fit the registers."""
 
     ksize = prop_def(Ints)
     strides = prop_def(Ints, default_value=ints((1, 1)))

@@ -212,11 +212,22 @@ class Channelwise(Body):
     padding: Shape
     offset: int = 0
     """What each stored weight lacks."""
+    twin: Shape = ()
+    """A second slide, which shares the loads: how many taps and how many bytes of result away."""
+
+    @property
+    def _slides(self) -> list[Shape]:
+        return [(0, 0), self.twin] if self.twin else [(0, 0)]
+
+    @property
+    def _width(self) -> int:
+        """The bytes of a line."""
+        return self.size[1] + self._slides[-1][0]
 
     @property
     def accesses(self) -> int:
-        """For each result."""
-        return min(self.stride, self.size[0]) * self.size[1] + 1
+        """For each step of the slide."""
+        return min(self.stride, self.size[0]) * self._width + len(self._slides)
 
     @property
     def _words(self) -> tuple[int, int]:
@@ -226,28 +237,21 @@ class Channelwise(Body):
     def _held_taps(self) -> int:
         """The words of weights that stay in registers. The others are loaded for each result."""
         (held, words), across = self._words, self.size[1]
-        room = 20 - across * held - self.form.record_bytes // 4 - 2 * bool(self.offset)
-        return across * words if across * words <= room else max(room - 2, 0)
+        room = 21 - self._width * held - self.form.record_bytes // 4 - 2 * bool(self.offset)
+        return across * words if across * words <= room else max(room - 3, 0)
 
     @property
     def result_cycles(self) -> int:
         (held, words), across = self._words, self.size[1]
-        dots = across * words * (1 + bool(self.offset))
-        lines = (self.accesses - 1) * (1 + held)
-        return (
-            lines
-            + dots
-            + across * words
-            - self._held_taps
-            + requantization.cycles(self.form)
-            + 2
-            + (across == 1)
-        )
+        lines = min(self.stride, self.size[0]) * self._width * (1 + held)
+        dots = across * words * (2 + bool(self.offset)) - self._held_taps
+        finish = requantization.cycles(self.form) + 2 + (across == 1)
+        return lines + len(self._slides) * (dots + finish)
 
     @property
     def cycles(self) -> int:
         held, lines = self._words[0], max(self.size[0] - self.stride - self.padding[0], 0)
-        return self.count * self.result_cycles + self.size[1] * (held + lines * (1 + held)) + 4
+        return self.count * self.result_cycles + self._width * (held + lines * (1 + held)) + 4
 
     @property
     def instructions(self) -> int:
@@ -278,7 +282,7 @@ class Channelwise(Body):
         def loads(line: int) -> Iterator[SSAValue]:
             """Each is loaded a turn before its use."""
             byte = load(line, 0)
-            for tap in range(1, across):
+            for tap in range(1, self._width):
                 byte, before = load(line, tap), byte
                 yield before
             yield byte
@@ -293,28 +297,34 @@ class Channelwise(Body):
             for history, byte in zip(histories, loads(line), strict=True):
                 push(history, byte)
 
-        def result(histories: list[list[Variable]], lines: range) -> SSAValue:
+        def add(sum: SSAValue, tap: int, operands: list[tuple[SSAValue, int]]) -> SSAValue:
+            factors = [
+                taps[i] if i < len(taps) else b.load(xpulp.LoadWordOp, weights, 4 + 4 * i)
+                for i in range(tap * words, (tap + 1) * words)
+            ]
+            for (word, count), factor in zip(operands, factors, strict=False):
+                sum = b.emit(xpulp.SumDotOp(sum, word, factor))
+                sum = add_multiple(b, sum, word, self.offset, count)
+            return sum
+
+        def step(histories: list[list[Variable]], lines: range) -> list[SSAValue]:
             for line in lines[:-1]:
                 take(histories, line)
-            sum = bias
+            sums = [bias] * len(self._slides)
             for tap, (history, newest) in enumerate(zip(histories, loads(lines[-1]), strict=True)):
-                factors = [
-                    taps[i] if i < len(taps) else b.load(xpulp.LoadWordOp, weights, 4 + 4 * i)
-                    for i in range(tap * words, (tap + 1) * words)
-                ]
                 if held == words:
                     push(history, newest)
                 operands = [*((word.value, 4) for word in history), (newest, 1)]
-                for (word, count), factor in zip(operands, factors, strict=False):
-                    sum = b.emit(xpulp.SumDotOp(sum, word, factor))
-                    sum = add_multiple(b, sum, word, self.offset, count)
+                for index, (first, _) in enumerate(self._slides):
+                    if tap - first in range(across):
+                        sums[index] = add(sums[index], tap - first, operands)
                 if held < words:
                     push(history, newest)
-            return sum
+            return sums
 
         def emit() -> None:
             histories = [
-                [b.variable(b.constant(outside)) for _ in range(held)] for _ in range(across)
+                [b.variable(b.constant(outside)) for _ in range(held)] for _ in range(self._width)
             ]
             opening = range(self.padding[0], slide.new_lines(0)[0])
             inside = len([line for line in opening if slide.place(line) is not None])
@@ -325,7 +335,9 @@ class Channelwise(Body):
                 for _ in b.loop(
                     len(run), {input: self.stride * self.gaps[0], output: self.gaps[2]}
                 ):
-                    byte = pack([requantize(result(histories, slide.new_lines(run[0])))])
-                    b.store(xpulp.StoreByteOp, byte, output, run[0] * self.gaps[2])
+                    sums = step(histories, slide.new_lines(run[0]))
+                    for sum, (_, at) in zip(sums, self._slides, strict=True):
+                        byte = pack([requantize(sum)])
+                        b.store(xpulp.StoreByteOp, byte, output, run[0] * self.gaps[2] + at)
 
         return emit

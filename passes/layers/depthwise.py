@@ -1,6 +1,7 @@
 """The launches of depthwise convolutions."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from math import gcd, prod
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box, Reach, ceil_div, sizes
 from ..kernels.depthwise import Channelwise, Depthwise
 from ..kernels.kernel import Axis
-from .geometry import alike_windows, box_axes, weight_blocks
+from .geometry import alike_windows, box_axes, in_lanes, weight_blocks
 from .launches import Launch, Traffic, cold_cycles, scaled, share
 
 _BANK_BYTES = 4 * GAP8.l1_banks
@@ -132,6 +133,10 @@ def _channelwise(op: npu.ChannelwiseOp, box: Box, strides: Sequence[Shape]) -> l
     beside, order = (2, 1) if op.across is None else (1, -1)
     axes, copies = box_axes(box, op.reaches(), strides), Axis(op.granule, (0, op.block_bytes, 1))
     channels = Axis(len(box[3]) // op.granule, (1, *scaled(copies, op.granule).steps[1:]))
+    twin = op.window.strides[beside - 1], axes[beside].steps[2]
+    overlap = op.window.dilations[beside - 1] == 1 and twin[0] < op.window.size[beside - 1]
+    held = op.words_of(op.window.size[2 - beside])[0] * (op.window.size[beside - 1] + twin[0])
+    widths = (1, 2) if overlap and held <= op.MOST_HELD else (1,)
 
     def launch(slides: _Slides, offsets: Shape, axis: Axis) -> Iterator[Launch]:
         body = Channelwise(
@@ -144,9 +149,15 @@ def _channelwise(op: npu.ChannelwiseOp, box: Box, strides: Sequence[Shape]) -> l
             slides.padding,
             op.offset.value.data,
         )
-        yield from _over_banks(
-            body, offsets, (axes[0], axes[beside], axis, copies), channels, strides[0]
-        )
+
+        def in_groups(width: int) -> Iterator[Launch]:
+            for lanes, start, lines in in_lanes(offsets, axes[beside], width):
+                own = replace(body, twin=twin) if lanes == 2 else body
+                yield from _over_banks(
+                    own, start, (axes[0], lines, axis, copies), channels, strides[0]
+                )
+
+        yield from min((list(in_groups(width)) for width in widths), key=cold_cycles)
 
     return _in_best_parts(op, box, strides, launch)
 

@@ -35,9 +35,12 @@ def total_cycles(launches: Iterable[Launch]) -> int:
 
 
 def cold_cycles(launches: Sequence[Launch]) -> int:
-    """With the time to fetch their code, by which ways to do one job are compared."""
+    """
+    With the time to fetch their code, by which ways to do one job are compared. That counts twice,
+    as a miss often waits behind a transfer and the code takes room in L2.
+    """
     code = sum(kernel.code_bytes for kernel in {launch.kernel for launch in launches})
-    return total_cycles(launches) + code * GAP8.icache_miss_cycles // GAP8.icache_line
+    return total_cycles(launches) + 2 * code * GAP8.icache_miss_cycles // GAP8.icache_line
 
 
 def advanced(offsets: Shape, axis: Axis, times: int) -> Shape:

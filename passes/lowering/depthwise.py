@@ -12,9 +12,6 @@ from ...dialects.windows import Window
 from .context import Lowering
 from .weights import Weighted, as_terms, interleaved
 
-_MOST_WORDS = 16
-"""Of earlier bytes, that the registers hold for a channel."""
-
 
 def lower_depthwise(
     layer: Weighted, lowering: Lowering, input: SSAValue, window: Window
@@ -43,13 +40,14 @@ def _sliding_cycles(window: Window, axis: int, length: int, has_offset: bool) ->
     """For each result, without its requantisation."""
     along, beside = window.size[axis], window.size[1 - axis]
     held, words = npu.ChannelwiseOp.words_of(along)
-    if not can_slide(window, axis) or beside * held > _MOST_WORDS:
+    most = npu.ChannelwiseOp.MOST_HELD
+    if not can_slide(window, axis) or beside * held > most:
         return inf
     lines = min(window.strides[axis], along) + along / 2 * window.dilations[axis] / length
     # Going down, the kernel depends on the rows of a tile.
     return (
         beside
-        * (lines * (1 + held) + words * (1 + has_offset + (beside * (held + words) > _MOST_WORDS)))
+        * (lines * (1 + held) + words * (1 + has_offset + (beside * (held + words) > most)))
         * (1.2, 1)[axis]
     )
 

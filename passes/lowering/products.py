@@ -33,13 +33,29 @@ def lower_fully_connected(op: tf.FullyConnectedOp, lowering: Lowering) -> SSAVal
 
 
 def lower_convolution(op: tf.ConvolutionOp, lowering: Lowering) -> SSAValue:
-    input, layer, window = lowering.operand(op.input), Weighted.of(op), op.window
+    input = lowering.operand(op.input)
+    layer, window = _trimmed(Weighted.of(op), op.window, shape_of(input))
     if layer.weights.shape[:3] == (1, 1, 1) and not any(window.padding):
         channels = len(layer.bias)
         if shape_of(input)[3] in (1, channels) and channels <= _MOST_TABLES:
             return _by_tables(layer, lowering, input, window)
     return lower_depthwise(layer, lowering, input, window) or _product(
         layer, lowering, input, window
+    )
+
+
+def _trimmed(layer: Weighted, window: Window, shape: Shape) -> tuple[Weighted, Window]:
+    """Without the outer taps that only ever see padding, as on an image smaller than the window."""
+    results, weights, padding = window.output_shape(shape, 1), layer.weights, list(window.padding)
+    for axis, (stride, gap) in enumerate(zip(window.strides, window.dilations, strict=True)):
+        (before, after), last = window.pad_widths[1 + axis], (results[1 + axis] - 1) * stride
+        first = max(before - last, 0) // gap
+        beyond = min(max(window.extent[axis] - before - shape[1 + axis], 0), after) // gap
+        if first + beyond < window.size[axis]:
+            weights = weights.take(range(first, window.size[axis] - beyond), axis)
+            padding[2 * axis : 2 * axis + 2] = before - first * gap, after - beyond * gap
+    return replace(layer, weights=weights), replace(
+        window, size=weights.shape[:2], padding=tuple(padding)
     )
 
 
