@@ -37,7 +37,8 @@ def branching(seed, size=24, depth=9):
 
     def excite(x):
         pooled = net.pool(x, "AVERAGE", net.shape(x)[1:3])
-        return net.add(x, net.conv(pooled, net.shape(x)[3]), kind="MUL")
+        gate = net.relu(net.conv(pooled, net.shape(x)[3]), "LOGISTIC", (1 / 256, -128))
+        return net.add(x, gate, kind="MUL")
 
     def fold(x):
         _, height, width, depth = net.shape(x)
