@@ -34,8 +34,9 @@ from .compute import (
     SoftmaxOp,
     TableAddOp,
 )
+from .depthwise import ChannelwiseOp, DepthwiseOp
 from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp, PatchesOp
-from .products import ChannelwiseOp, Conv2DOp, DepthwiseOp, MatVecOp, ProductOp
+from .products import Conv2DOp, MatVecOp, ProductOp
 from .recurrent import CellOp, GatesOp
 from .requantization import Form, FormAttr
 from .structure import (

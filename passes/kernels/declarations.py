@@ -10,7 +10,8 @@ from xdsl.utils.hints import isa
 from ...dialects import npu
 from ...dialects.attributes import Ints, integer, ints
 from ...errors import GapforgeError
-from .depthwise import Channelwise, Depthwise
+from .channelwise import Channelwise
+from .depthwise import Depthwise
 from .elementwise import Add, Extreme, LookUp, Mul, TableAdd
 from .kernel import Axis, Body, Kernel
 from .matmul import MatMul, MatVec

@@ -75,6 +75,11 @@ def _cycles(form: Form, lanes: int, pixels: int, words: int) -> int:
     return products + results + requantization.loads(form, lanes) + 5
 
 
+def _instructions(form: Form, lanes: int, pixels: int) -> int:
+    waits = requantization.cycles(form) - requantization.instructions(form)
+    return _cycles(form, lanes, pixels, 1) - lanes * pixels * waits
+
+
 @dataclass(frozen=True)
 class MatMul(Body):
     """`lanes` channels of a block, for a few pixels, with all sums in registers."""
@@ -115,7 +120,7 @@ class MatMul(Body):
     @property
     def instructions(self) -> int:
         extra = 5 * self.pixels * bool(self.offset) + 8 * bool(self.repeats) + 3 * len(self.counts)
-        return _cycles(self.form, self.lanes, self.pixels, 1) + extra
+        return _instructions(self.form, self.lanes, self.pixels) + extra
 
     @property
     def kept(self) -> int | None:
@@ -199,7 +204,7 @@ class MatVec(SimpleBody):
 
     @property
     def instructions(self) -> int:
-        return self.cycles(1)
+        return _instructions(self.form, self.lanes, 1) + 8 * self.has_offset - 8
 
     def own_steps(self, steps: Shape) -> Shape:
         # The loop over the words has passed the weights themselves.

@@ -25,6 +25,11 @@ def cycles(form: Form) -> int:
     return 66 if form.is_search else 21
 
 
+def instructions(form: Form) -> int:
+    """For each result. A high product takes several cycles, and a search is a loop."""
+    return 16 if not form.is_line else cycles(form) - 4 * form.is_wide
+
+
 def loads(form: Form, lanes: int) -> int:
     """The cycles to fetch the constants of so many channels."""
     record = form.record_bytes // 4 if form.is_line else 9

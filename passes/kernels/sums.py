@@ -93,6 +93,16 @@ class Sum(Body):
     count: int
     step: int
 
+    @property
+    def cycles(self) -> int:
+        return (
+            self.count * (2 + self.lanes) + self.lanes * (1 + requantization.cycles(self.form)) + 3
+        )
+
+    @property
+    def instructions(self) -> int:
+        return 8 + self.lanes * (3 + requantization.instructions(self.form))
+
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         input, table, output = pointers
         finish = load_finish(b, self.form, table, output)

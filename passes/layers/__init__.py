@@ -8,7 +8,6 @@ from itertools import product
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box
-from ..kernels import requantization
 from ..kernels.kernel import Axis, Body
 from ..kernels.pools import AvgPool, MaxPool
 from ..kernels.recurrent import Cell, Gate
@@ -102,8 +101,7 @@ def _(op: npu.SumOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
     launches: list[Launch] = []
     for lanes, offsets, words in in_lanes((0, 0, 0), channels, 4):
         body = Sum(op.form.data, op.offset.value.data, lanes, shape_of(op.input)[1], strides[0][1])
-        cycles = body.count * (2 + lanes) + lanes * requantization.cycles(body.form)
-        launches += share(body, cycles, offsets, (rows, words))
+        launches += share(body, body.cycles, offsets, (rows, words))
     return launches
 
 

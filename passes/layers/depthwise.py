@@ -10,7 +10,8 @@ from ...chip import GAP8
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box, Reach, ceil_div, sizes
-from ..kernels.depthwise import Channelwise, Depthwise
+from ..kernels.channelwise import Channelwise
+from ..kernels.depthwise import Depthwise
 from ..kernels.kernel import Axis
 from .geometry import alike_windows, box_axes, in_lanes, weight_blocks
 from .launches import Launch, Traffic, cold_cycles, scaled, share

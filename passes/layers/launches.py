@@ -12,8 +12,10 @@ from ...dialects.attributes import Shape
 from ...dialects.npu.regions import ceil_div
 from ..kernels.kernel import Axis, Body, Kernel, start_depth
 
-_LAUNCH_CYCLES, _CALL_CYCLES, _BRANCH_CYCLES = 50, 70, 5
-"""What the runtime adds to each launch and each call, and a fixed loop to each iteration."""
+_LAUNCH_CYCLES, _OUTER_CYCLES, _CALL_CYCLES = 25, 25, 48
+"""What the runtime adds to each launch, to one with an outer loop, and to each call."""
+_BRANCH_CYCLES = 5
+"""Of an iteration of a loop that is no hardware loop."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _cycles(work: _Work, outer: Axis, inner: Axis, fixed: Sequence[Axis]) -> int
     branches = sum(runs[1 : -1 if work.cycles > 50 else -2])
     busy = runs[-1] * work.cycles + starts * work.start_cycles + branches * _BRANCH_CYCLES
     busy += 2 * sum(runs[1:-1])
-    start = _LAUNCH_CYCLES + (outer.times > 1) * GAP8.div_cycles
+    start = _LAUNCH_CYCLES + (outer.times > 1) * _OUTER_CYCLES
     return start + calls * _CALL_CYCLES + round(busy * _slowdown(work.traffic, outer, inner))
 
 

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects import npu
 from ...dialects.attributes import Array, shape_of
-from ...dialects.npu.products import can_slide
+from ...dialects.npu.depthwise import can_slide
 from ...dialects.windows import Window
 from .context import Lowering
 from .weights import Weighted, as_terms, interleaved

@@ -10,7 +10,8 @@ from ...dialects.attributes import Array, shape_of
 from ...interpreter.fixed_point import Multiplier, RealMultiplier
 from ...interpreter.quantized import Requantization, centred, weighted_requantization
 from .context import byte_for, signed
-from .requantization import fastest_constants, general_constants, in_blocks
+from .requantization import fastest_constants, general_constants
+from .staircase import in_blocks
 
 
 @dataclass(frozen=True)

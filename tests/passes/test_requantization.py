@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,9 @@ from gapforge.dialects.npu import Form
 from gapforge.interpreter.fixed_point import Multiplier
 from gapforge.interpreter.quantized import Requantization
 from gapforge.passes.lowering import arithmetic
-from gapforge.passes.lowering.requantization import _Staircase, fastest_constants
+from gapforge.passes.lowering.requantization import fastest_constants
+from gapforge.passes.lowering.staircase import Staircase
+from gapforge.tools.api import prepare
 from support.chip import assert_exact, module_of
 from support.models import Net
 
@@ -61,9 +65,9 @@ def test_ordinary_multipliers_get_a_fast_form(shift, zero_point, form):
 @pytest.mark.parametrize("activation", [None, "relu"])
 @pytest.mark.parametrize("wide", [False, True])
 def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
-    fit = _Staircase.fit
+    fit = Staircase.fit
     monkeypatch.setattr(
-        _Staircase, "fit", lambda self, _: fit(self, Form.WIDE if wide else Form.SPLIT)
+        Staircase, "fit", lambda self, _: fit(self, Form.WIDE if wide else Form.SPLIT)
     )
     net = Net()
     (net.depthwise if depthwise else lambda x, **o: net.conv(x, 9, (3, 3), **o))(
@@ -71,6 +75,18 @@ def test_each_form_on_the_chip(depthwise, activation, wide, monkeypatch):
     )
     kernels = str(assert_exact(net.build()).module)
     assert ("mulhu" in kernels, "riscv.slt" in kernels) == (wide, activation is None)
+
+
+@pytest.mark.parametrize("activation", [None, "relu"])
+@pytest.mark.parametrize("gain", [30, 300, 3_000])
+def test_a_multiplier_above_1_leaves_its_layer_a_line(gain, activation):
+    net = Net()
+    net.conv(net.input((1, 16, 16, 2)), 8, gain=gain, bias=0.01, activation=activation)
+    scales = net.graph.tensors[1].quantization.scale
+    scales[3] *= 200
+    module = prepare(module_of(net.build()), "convert-tf-to-npu")
+    assert re.search(r"requantize (split|wide)\w*_steep", str(module))
+    assert_exact(net.build())
 
 
 @pytest.mark.parametrize("is_scaled", [False, True])

@@ -43,6 +43,32 @@ func.func @tensors(%x: !x, %v: tensor<8xi8>, %w: tensor<1x100xi8>, %d: tensor<2x
   func.return
 }
 
+// CHECK-LABEL: @wide_weights
+func.func @wide_weights(%x: !x, %v: tensor<8xi8>, %o: tensor<1x44xi8>, %r: tensor<1x76xi8>, %d: tensor<2x52xi8>, %c: tensor<8x24xi8>, %m: tensor<1x68xi8>) {
+  // CHECK-NEXT: npu.conv2d %x, %o channels 4 offset -9 unsigned requantize narrow_shared in @l :
+  %0 = npu.conv2d %x, %o channels 4 offset -9 unsigned requantize narrow_shared in @l : (!x, tensor<1x44xi8>) -> !x
+  // CHECK-NEXT: npu.conv2d %x, %r channels 4 repeats 1 requantize narrow_shared in @l :
+  %1 = npu.conv2d %x, %r channels 4 repeats 1 requantize narrow_shared in @l : (!x, tensor<1x76xi8>) -> !x
+  // CHECK-NEXT: npu.depthwise %x, %d padding [2, 2] dilations [1, 2] across doubles requantize narrow_shared in @l :
+  %2 = npu.depthwise %x, %d padding [2, 2] dilations [1, 2] across doubles requantize narrow_shared in @l : (!x, tensor<2x52xi8>) -> tensor<1x2x4x4xi8>
+  // CHECK-NEXT: npu.channelwise %x, %c ksize [1, 5] padding [2, 2] with 3 multiplier 2 across offset 128 requantize narrow in @l :
+  %3 = npu.channelwise %x, %c ksize [1, 5] padding [2, 2] with 3 multiplier 2 across offset 128 requantize narrow in @l : (!x, tensor<8x24xi8>) -> tensor<1x4x4x8xi8>
+  // CHECK-NEXT: npu.matvec %v, %m channels 3 offset requantize uniform in @l :
+  %4 = npu.matvec %v, %m channels 3 offset requantize uniform in @l : (tensor<8xi8>, tensor<1x68xi8>) -> tensor<3xi8>
+  func.return
+}
+
+// CHECK-LABEL: @images
+func.func @images(%x: tensor<1x4x4x3xi8>, %t: tensor<7x16xi8>) {
+  // CHECK-NEXT: npu.invert %x mask 128 in @l :
+  %0 = npu.invert %x mask 128 in @l : (tensor<1x4x4x3xi8>) -> tensor<1x4x4x3xi8>
+  // CHECK-NEXT: npu.patches %x ksize [3, 3] strides [1, 1] dilations [1, 1] in @l :
+  %1 = npu.patches %x ksize [3, 3] strides [1, 1] dilations [1, 1] in @l : (tensor<1x4x4x3xi8>) -> tensor<1x2x2x28xi8>
+  // CHECK-NEXT: npu.bilinear %x, %t, %t slope [37449, 0, 2] unsigned floats in @l :
+  %2 = npu.bilinear %x, %t, %t slope [37449, 0, 2] unsigned floats in @l : (tensor<1x4x4x3xi8>, tensor<7x16xi8>, tensor<7x16xi8>) -> tensor<1x7x7x3xi8>
+  func.return
+}
+
 !near = memref<16xi8, #npu<memory l1>>
 !far = memref<64xi8, #npu<memory l2>>
 

@@ -37,3 +37,17 @@ func.func @f(%x: tensor<8xi8>) {
   %0 = npu.reshape %x : (tensor<8xi8>) -> tensor<3x3xi8>
   func.return
 }
+
+// -----
+// CHECK: passes, an offset and repeats exclude each other
+func.func @f(%x: tensor<1x4x4x4xi8>, %w: tensor<1x76xi8>) {
+  %0 = npu.conv2d %x, %w channels 4 offset 3 repeats 1 requantize narrow_shared in @l : (tensor<1x4x4x4xi8>, tensor<1x76xi8>) -> tensor<1x4x4x4xi8>
+  func.return
+}
+
+// -----
+// CHECK: it can't slide over this padding
+func.func @f(%x: tensor<1x4x4x4xi8>, %w: tensor<4x20xi8>) {
+  %0 = npu.channelwise %x, %w ksize [1, 2] padding [2, 0] across requantize narrow in @l : (tensor<1x4x4x4xi8>, tensor<4x20xi8>) -> tensor<1x4x5x4xi8>
+  func.return
+}
