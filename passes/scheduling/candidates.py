@@ -19,9 +19,9 @@ from . import costs
 from .placement import l1_bytes
 from .tiles import Tiles, is_constant, row_axis, with_rows
 
-_TILE_CYCLES = 350
+_TILE_CYCLES = 250
 """A first guess at what one more tile costs each op, in launches and idle cores."""
-_TRAFFIC_CYCLES = 1 / 32
+_TRAFFIC_CYCLES = 1 / 64
 """For each byte moved, even in the shadow of a kernel: it holds up banks."""
 _BACKLOG = GAP8.dma_bytes_per_cycle / GAP8.bus_bytes_per_cycle
 """Cold code after a load waits for the bus, which stays booked so many times as long."""
@@ -40,6 +40,15 @@ class Choice:
     constant_cycles: float
     last_cycles: float
     """Of the last tile's kernels, in which the next group's constants may arrive."""
+    kernels: frozenset[Kernel]
+    cold_cycles: float
+    """What it costs to fetch those."""
+
+    def saving(self, before: "Choice", prefetch: bool) -> float:
+        """The cycles that it takes less after another."""
+        is_warm = self.kernels <= before.kernels
+        early = min(self.constant_cycles * (1 if is_warm else _BACKLOG), before.last_cycles)
+        return self.cold_cycles * is_warm + early * prefetch
 
 
 def _tile_sizes(size: int, granule: int) -> list[int]:
@@ -107,7 +116,8 @@ class Candidates:
         self.steps = self.counts.prod(axis=1)
 
         self.memory, self.constant_bytes = np.zeros((2, len(self.shapes)), np.int64)
-        self.fixed, self.constant_cycles, self.external = np.zeros((3, len(self.shapes)))
+        self.fixed, self.external = np.zeros((2, len(self.shapes)))
+        self.first_loads, self.constant_cycles = np.zeros((2, len(self.shapes)))
         self.transfers = np.zeros((2, len(self.shapes)))
         """The cycles of loads and of stores, without the first and the last, which are `fixed`."""
         self._extents, self._follows = self._reach()
@@ -129,7 +139,8 @@ class Candidates:
 
     def _choice(self, index: int) -> Choice:
         tile, outer = tuple(self.shapes[index].tolist()), bool(self.outer[index])
-        kernels, code = self._kernels(tile, outer)
+        kernels, used = self._kernels(tile, outer)
+        code = sum(kernel.code_bytes for kernel in used)
         return Choice(
             tile,
             outer,
@@ -139,6 +150,8 @@ class Candidates:
             int(self.constant_bytes[index]),
             self.constant_cycles[index],
             kernels / self.steps[index],
+            used,
+            code * costs.COLD_BYTE + self.first_loads[index] * (_BACKLOG - 1),
         )
 
     def _reach(self) -> tuple[dict[SSAValue, Array], dict[SSAValue, set[int]]]:
@@ -180,10 +193,11 @@ class Candidates:
         self.memory += room * (1 + (self.double & (moves > 1)))
         self.transfers[int(is_load)] += (moves - 1) * cycles
         self.fixed += cycles * _BACKLOG**is_load + moves * size * _TRAFFIC_CYCLES
+        self.first_loads += cycles * is_load
         self.fixed += self.double * (moves - 1) * (costs.TRANSFER + costs.WAIT)
         if is_constant(value):
             self.constant_bytes += room
-            self.constant_cycles += cycles * _BACKLOG
+            self.constant_cycles += cycles
         if npu.root_of(value) in self.far:
             # The HyperBus takes all from the first byte to the last. A store reads the gaps first.
             hull = (extents - 1) @ np.array(dense_strides(shape)) + 1
@@ -217,9 +231,9 @@ class Candidates:
         busy = np.maximum(busy, external) + np.minimum(busy, external) / 4
         return (busy + self.fixed[index] + code * costs.COLD_BYTE) * self.stripes
 
-    def _estimate_kernels(self, tile: Shape, channels_outer: bool) -> tuple[float, int]:
+    def _estimate_kernels(self, tile: Shape, channels_outer: bool) -> tuple[float, frozenset[Kernel]]:
         """
-        The cycles and the bytes of code, from one tile of each shape: a full one from the middle,
+        The cycles and the kernels, from one tile of each shape: a full one from the middle,
         and the remainders.
         """
         kinds: list[list[tuple[range, int]]] = []
@@ -237,4 +251,4 @@ class Candidates:
                     times *= (kind[-1] == kinds[-1][0]) / kind[-1][1]
                 cycles += times * (costs.BARRIER * bool(launches) + total_cycles(launches))
                 kernels.update(launch.kernel for launch in launches)
-        return cycles, sum(kernel.code_bytes for kernel in kernels)
+        return cycles, frozenset(kernels)

@@ -17,7 +17,7 @@ from ..kernels.kernel import Axis, Kernel
 from ..layers.launches import Launch, advanced
 from . import costs
 
-_LAUNCH_CYCLES = 120
+_LAUNCH_CYCLES = 55
 """What one more launch costs."""
 
 

@@ -8,9 +8,9 @@ from ...dialects.attributes import Array
 Size = TypeVar("Size", int, Array)
 _Key = TypeVar("_Key")
 
-START = 1000
+START = 650
 """The runtime's own cold code, and the first page of commands."""
-BARRIER, TRANSFER, WAIT = 45, 45, 30
+BARRIER, TRANSFER, WAIT = 15, 32, 20
 COLD_BYTE = GAP8.icache_miss_cycles / GAP8.icache_line
 CACHED_BYTES = GAP8.icache_size - 1024
 """Of kernels, beside the runtime."""

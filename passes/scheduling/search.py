@@ -152,28 +152,25 @@ class Search:
             finalists = {
                 i for s in _SHARES for i in candidates.fitting(left[index] * s)[:_FINALISTS]
             }
-            prefetches = may_prefetch and {index - 1, index} <= alone
             extended: list[tuple[float, Choice | None, list[Plan]]] = []
             for choice in map(candidates.choice, sorted(finalists)):
-                options: list[tuple[float, float, list[Plan]]] = []
+                options: list[tuple[float, float, bool, list[Plan]]] = []
                 for cycles, last, path in paths:
-                    saved = 0.0
-                    if (
-                        prefetches
-                        and last
-                        and last.memory + choice.constant_bytes <= left[index - 1]
-                    ):
-                        saved = min(choice.constant_cycles, last.last_cycles)
-                    options.append((cycles + choice.cycles - saved, saved, path))
-                cycles, saved, path = min(options, key=lambda option: option[0])
+                    own, prefetch = choice.cycles, False
+                    if last and {index - 1, index} <= alone:
+                        spare = left[index - 1] - last.memory
+                        prefetch = may_prefetch and bool(0 < choice.constant_bytes <= spare)
+                        own -= choice.saving(last, prefetch)
+                    options.append((cycles + own, own, prefetch, path))
+                cycles, own, prefetch, path = min(options, key=lambda option: option[0])
                 chosen = replace(
                     plan,
                     tile=choice.tile,
                     home=npu.Memory.L1 if plan.output in resident else plan.home,
                     channels_outer=choice.channels_outer,
                     double_buffer=choice.double_buffer,
-                    prefetch=bool(saved),
-                    cycles=round(choice.cycles - saved),
+                    prefetch=prefetch,
+                    cycles=round(own),
                 )
                 extended.append((cycles, choice, [*path, chosen]))
             paths = extended
