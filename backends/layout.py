@@ -34,7 +34,8 @@ class Layout:
             self._ports = self._port_buffers()
             self._lay_out_ports()
             self.l1 = max(self._top(npu.Memory.L1), npu.RESERVED_L1)
-            self.l2_arena, self.ram_arena = self._top(npu.Memory.L2), self._top(npu.Memory.RAM)
+            self.l2_arena: int = self._top(npu.Memory.L2)
+            self.ram_arena = self._top(npu.Memory.RAM)
             self.constants = self._constant_bytes(npu.Memory.L2)
             self.flash = self._constant_bytes(npu.Memory.FLASH)
             """The content of flash.bin."""

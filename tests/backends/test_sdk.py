@@ -78,4 +78,4 @@ def test_two_networks_and_the_entry_points_of_the_vendor(make, tmp_path):
     (values,) = other.run(shifted.reshape(other.inputs[0].shape), on="reference").outputs.values()
     vendor = " ".join(["vendor", *(str((int(score) + 128) * 128) for score in scores[0])])
     own = " ".join(["other", *map(str, values[0])])
-    assert "\n".join([vendor, own, vendor, own, "PASS"]) in make(folder)
+    assert "\n".join([vendor, own, vendor, own, own, "PASS"]) in make(folder)

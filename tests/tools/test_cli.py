@@ -64,6 +64,33 @@ def test_json_and_the_kept_program_agree(tmp_path):
     assert printed == f"cycles {figures['cycles']}\ncrc32 {zlib.crc32(scores.tobytes()):08x}\n"
 
 
+def test_a_folder_follows_the_latest_compile_that_succeeds(tmp_path):
+    def names():
+        return {path.name for path in Path("out").iterdir()}
+
+    gapforge("compile", DIGITS, "-o", "out", "--input", SEVEN, "--prefix", "first", "--clock", 50)
+    assert "compiler's estimate" in (page := Path("out/report.html").read_text())
+    assert 'value="50"> MHz' in page
+    pixels = (np.asarray(Image.open(SEVEN)) ^ 128).tobytes()
+    assert pixels in Path("out/model.elf").read_bytes()
+
+    before = names()
+    gapforge("compile", DIGITS, "-o", "out", "--l1", 900, status=1)
+    assert (names(), Path("out/report.html").read_text()) == (before, page)
+    gapforge("check", DIGITS, "--keep", "out")
+    assert names() == {name.replace("first", "digits") for name in before}
+    assert "Cycles are measured" in Path("out/report.html").read_text()
+
+
+def test_every_command_takes_frames():
+    Image.open(SEVEN).resize((60, 60)).crop((-9, -2, 71, 62)).save("frame.png")
+    options = DIGITS, "--camera", "80x64", "--crop", "9,2,60,60", "--input", "frame.png"
+    chip, reference = (outputs(*options, "--on", on) for on in ("sim", "reference"))
+    np.testing.assert_equal(chip, reference)
+    assert next(iter(chip.values())).argmax() == 7
+    assert " dB" not in gapforge("check", *options, "--resize", "nearest")
+
+
 def test_the_reference_has_no_figures_of_the_chip():
     figures = json.loads(gapforge("run", DIGITS, "--json", "--on", "reference"))
     assert (figures["cycles"], figures["memory"]) == (None, {"l1": None, "l2": None, "l3": None})
@@ -112,6 +139,10 @@ def test_names_stay_text(tmp_path):
         ([DIGITS, "--l2", 5_000], 1, "bytes of L2, but the budget is 5000"),
         ([DIGITS, "--passes", "nothing"], 1, "nothing"),
         ([DIGITS, "--on", "gvsoc"], 1, "GAP_SDK_HOME"),
+        ([DIGITS, "--prefix", "2x"], 1, "the prefix '2x' must"),
+        ([DIGITS, "--camera", "324x0"], 1, "is not within 324x0"),
+        ([DIGITS, "--camera", "324"], 2, "is not 324x244"),
+        ([DIGITS, "--crop", "1,1,9,9"], 2, "--crop and --resize need it"),
         ([DIGITS, "--l1", 70_000], 2, "--l1"),
         ([DIGITS, "--input-shape", "1,2"], 2, "NAME=1,96,96,3"),
         ([DIGITS, "--input", "flat.npy", "--output", "flat.npy"], 2, "would overwrite"),

@@ -1,6 +1,9 @@
 /* Two networks with weights in flash, in one application. `frame.h` has the frame. */
 #include "pmsis.h"
 
+#include "bsp/flash/hyperflash.h"
+#include "bsp/fs/readfs.h"
+#include "bsp/ram/hyperram.h"
 #include "cameraKernels.h"
 #include "other_network.h"
 
@@ -54,6 +57,22 @@ static void run_other(void) {
   printf("\n");
 }
 
+static void open_devices(gapforge_config_t *config) {
+  static struct pi_device ram, flash, fs;
+  static struct pi_hyperram_conf ram_conf;
+  static struct pi_hyperflash_conf flash_conf;
+  static struct pi_readfs_conf fs_conf;
+  pi_hyperram_conf_init(&ram_conf);
+  pi_open_from_conf(config->ram = &ram, &ram_conf);
+  EXPECT(pi_ram_open(&ram) || pi_ram_alloc(&ram, &config->ram_arena, OTHER_RAM_BYTES), 0);
+  pi_hyperflash_conf_init(&flash_conf);
+  pi_open_from_conf(&flash, &flash_conf);
+  pi_readfs_conf_init(&fs_conf);
+  fs_conf.fs.flash = &flash;
+  pi_open_from_conf(config->fs = &fs, &fs_conf);
+  EXPECT(pi_flash_open(&flash) || pi_fs_mount(&fs), 0);
+}
+
 static void test(void) {
   static struct pi_cluster_conf conf;
   pi_cluster_conf_init(&conf);
@@ -85,11 +104,15 @@ static void test(void) {
   config.l1 = pmsis_l1_malloc(CAMERA_L1_BYTES);
   config.l2 = pi_l2_malloc(CAMERA_L2_BYTES + OTHER_L2_BYTES);
   config.weights_in_flash = 1;
+  open_devices(&config);
   EXPECT(config.l1 == unused_l1 && config.l2, 1);
   EXPECT(other_init(&cluster, &config), GAPFORGE_OK);
   run_other();
   other_free();
   other_free();
+  config.weights_in_flash = 0;
+  EXPECT(other_init(&cluster, &config), GAPFORGE_OK);
+  run_other();
   printf("PASS\n");
   pmsis_exit(0);
 }
