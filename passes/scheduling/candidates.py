@@ -231,7 +231,9 @@ class Candidates:
         busy = np.maximum(busy, external) + np.minimum(busy, external) / 4
         return (busy + self.fixed[index] + code * costs.COLD_BYTE) * self.stripes
 
-    def _estimate_kernels(self, tile: Shape, channels_outer: bool) -> tuple[float, frozenset[Kernel]]:
+    def _estimate_kernels(
+        self, tile: Shape, channels_outer: bool
+    ) -> tuple[float, frozenset[Kernel]]:
         """
         The cycles and the kernels, from one tile of each shape: a full one from the middle,
         and the remainders.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
+import numpy as np
 from xdsl.builder import Builder
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import SSAValue
@@ -14,11 +15,13 @@ from ...dialects import npu
 from ...dialects.attributes import integer, ints
 from ...dialects.npu.regions import ceil_div
 from ..kernels.kernel import Axis, Kernel
+from ..kernels.matmul import MatVec
 from ..layers.launches import Launch, advanced
 from . import costs
 
 _LAUNCH_CYCLES = 55
 """What one more launch costs."""
+_REHEARSAL_CYCLES = 350
 
 
 class Kernels:
@@ -90,6 +93,29 @@ class Commands:
         for call in late:
             self._call(call)
 
+    def rehearse(self, calls: Sequence[Call], loads: Sequence[npu.TransferOp]) -> None:
+        """
+        Fetches a kernel that would wait behind its own long load of weights. That works for one
+        that reads their length from them: it runs on a single word of junk first.
+        """
+        for call in calls:
+            launch = call.work
+            if not isinstance(launch, Launch) or not isinstance(launch.kernel.body, MatVec):
+                continue
+            own = [load for load in loads if load.l1 is call.places[1][0]]
+            is_long = _bytes(own) / GAP8.dma_bytes_per_cycle > _REHEARSAL_CYCLES
+            if is_long and launch.kernel not in self._cache:
+                one = np.array([1], "<i4").view(np.int8)
+                length = self.builder.insert(npu.ConstantOp(one, npu.buffer_type(4, npu.Memory.L2)))
+                at = call.places[1][1] + launch.offsets[1]
+                self.start([npu.LoadOp(own[0].l1, at, length.output, 0, (4,), (1,))])
+                self.wait([own[0].l1])
+                still = (0,) * len(launch.offsets)
+                axes = {"outer": Axis(1, still), "inner": Axis(GAP8.cores, still)}
+                self._call(
+                    replace(call, work=replace(launch, cycles=_REHEARSAL_CYCLES // 2, **axes))
+                )
+
     def free(self, buffers: Collection[SSAValue]) -> None:
         """Whatever takes their place may start at once, on any core."""
         self.wait(buffers)
@@ -112,7 +138,7 @@ class Commands:
         The calls before the transfers start, and after. A cache miss waits behind all loads, so
         they start once a long launch has fetched its code, and still has time to hide them.
         """
-        size = sum(prod(t.sizes.get_values()) for t in transfers if t.TO_L1)
+        size = _bytes([transfer for transfer in transfers if transfer.TO_L1])
         backlog = size / GAP8.bus_bytes_per_cycle
         is_cold = [isinstance(c.work, Launch) and c.work.kernel not in self._cache for c in calls]
         split = calls[:0], calls
@@ -166,6 +192,10 @@ class Commands:
             "cycles": integer(launch.cycles),
         }
         self.builder.insert(npu.LaunchOp.create(operands=buffers, properties=properties))
+
+
+def _bytes(transfers: Sequence[npu.TransferOp]) -> int:
+    return sum(prod(transfer.sizes.get_values()) for transfer in transfers)
 
 
 def _head_and_tail(call: Call) -> tuple[Call, Call] | None:

@@ -150,9 +150,11 @@ class _Tiler:
         overlaps = tiles[0].step.plan.double_buffer
         early = [v for v in after.loads if after.buffer(v).first == index] if after else []
         first = [v for v in tiles[0].loads if tiles[0].buffer(v).first == index]
-        self.commands.start(self._loads(tiles[0], first))
-
         for before, tile, following in zip([None, *tiles], tiles, [*tiles[1:], None], strict=False):
+            calls = [call for stage in tile.stages for call in self._calls(tile, stage)]
+            if not before:
+                self.commands.rehearse(calls, loads := self._loads(tile, first))
+                self.commands.start(loads)
             stores = self._stores(before) if before else []
             loads = self._loads(following, following.loads) if following and overlaps else []
             if not overlaps and before:
@@ -160,7 +162,6 @@ class _Tiler:
                 self.commands.start(self._loads(tile, tile.loads))
             if after and not following:
                 loads = self._loads(after, early)
-            calls = [call for stage in tile.stages for call in self._calls(tile, stage)]
             if not before and tile.step.rows.start == 0:
                 calls += self._frame_calls(tile.step.plan)
             self.commands.compute(calls, [*stores * overlaps, *loads])
