@@ -61,6 +61,10 @@ def compute(op: int, a: int, b: int, old: int, form: int) -> int:
         return a * b
     if op == Op.MAC:
         return old + a * b
+    if op == Op.CLIP:
+        return -b - 1 if a < -b - 1 else min(a, b)
+    if op == Op.ADDNR:
+        return signed(old + a, 32) >> (b & 31)
     if op == Op.CLIPU:
         return b if a > b else max(a, 0)
     if op == Op.ADDUNR:
@@ -105,8 +109,6 @@ def compute(op: int, a: int, b: int, old: int, form: int) -> int:
         return min(a & MASK, b & MASK)
     if op == Op.MAX:
         return max(a, b)
-    if op == Op.CLIP:
-        return -b - 1 if a < -b - 1 else min(a, b)
     if op == Op.SDOT_UNSIGNED:
         return old + dot(a ^ 0x8080_8080, b) - dot(0x8080_8080, b)
     if op == Op.ADDN:

@@ -46,6 +46,7 @@ class Op(IntEnum):
     CLIPU = auto()
     MAC = auto()
     ADDN = auto()
+    ADDNR = auto()
     ADDUNR = auto()
     SDOT_UNSIGNED = auto()
     ADD_BYTES = auto()
@@ -80,6 +81,7 @@ _REGISTER_OPS: dict[tuple[int, int, int], Op] = {
     (0x33, 0x0A, 5): Op.CLIP,
     (0x33, 0x0A, 6): Op.CLIPU,
     (0x33, 0x21, 0): Op.MAC,
+    (0x5B, 0x20, 2): Op.ADDNR,
     (0x5B, 0x60, 2): Op.ADDUNR,
     (0x57, 0x00, 1): Op.ADD_BYTES,
     (0x57, 0x10, 1): Op.MIN_BYTES,
@@ -92,7 +94,15 @@ _REGISTER_OPS: dict[tuple[int, int, int], Op] = {
 }
 """By major opcode, funct7 and funct3."""
 
-_READ_THEIR_DESTINATION = {Op.STORE, Op.MAC, Op.ADDUNR, Op.SDOT, Op.SDOT_UNSIGNED, Op.SHUFFLE}
+_READ_THEIR_DESTINATION = {
+    Op.STORE,
+    Op.MAC,
+    Op.ADDNR,
+    Op.ADDUNR,
+    Op.SDOT,
+    Op.SDOT_UNSIGNED,
+    Op.SHUFFLE,
+}
 
 
 def _decode(word: int) -> tuple[Op, int, int, int, int, int]:

@@ -72,7 +72,8 @@ class Conv2DOp(ProductOp):
     Weights wider than a byte are all stored `offset` lower, or take several `passes`, or have room
     for a few `repeats` in each block. A run then comes in pieces, each a count and so many words of
     each channel, and ends in a count of zero. A piece starts with the input word at which the one
-    before it ended. After the last run, a word says how many unused bytes follow.
+    before it ended. After the last run, a word says how many unused bytes follow. If there is
+    one run, `repeated` may list the block and the word of every repeat in turn.
     """
 
     name = "npu.conv2d"
@@ -85,12 +86,14 @@ class Conv2DOp(ProductOp):
     passes = prop_def(IntegerAttr[I64], default_value=integer(1))
     offset = prop_def(IntegerAttr[I64], default_value=integer(0))
     repeats = prop_def(IntegerAttr[I64], default_value=integer(0))
+    repeated = opt_prop_def(Ints)
     unsigned = opt_prop_def(UnitAttr)
 
     assembly_format = (
         "$input `,` $weights `channels` $channels (`ksize` $ksize^)? (`strides` $strides^)?"
         " (`dilations` $dilations^)? (`groups` $groups^)? (`passes` $passes^)?"
-        " (`offset` $offset^)? (`repeats` $repeats^)? (`unsigned` $unsigned^)?" + FORM
+        " (`offset` $offset^)? (`repeats` $repeats^)? (`repeated` $repeated^)?"
+        " (`unsigned` $unsigned^)?" + FORM
     )
 
     @staticmethod
@@ -134,6 +137,9 @@ class Conv2DOp(ProductOp):
         require_offset(self.offset)
         ways = self.passes.value.data - 1, self.offset.value.data, self.repeats.value.data
         require(sum(map(bool, ways)) <= 1, "passes, an offset and repeats exclude each other")
+        if self.repeated is not None:
+            require(ways[2] and self.runs[:2] == (1, 1), "only repeats in one run can be listed")
+            require(len(self.repeated) % 2 == 0, "each repeat needs a block and a word")
         require(self.unsigned is None or ways[1] < 128, "unsigned bytes need an offset below 128")
         if self.groups is not None:
             groups = self.groups.get_values()

@@ -20,16 +20,21 @@ class Form(StrEnum):
     """The same with a fraction of the slope after the limit."""
     WIDE = auto()
     """The same with a finer fraction, at the price of a `mulhu`."""
+    CENTRED = auto()
+    """As `split`, but with signed sums from the middle, so that it needs no lowest result."""
     NARROW_SIGNED = auto()
     """The line has a jump at zero, as TFLite rounds ties away from it."""
     SPLIT_SIGNED = auto()
     WIDE_SIGNED = auto()
+    CENTRED_SIGNED = auto()
     NARROW_SHARED = auto()
     SPLIT_SHARED = auto()
     WIDE_SHARED = auto()
+    CENTRED_SHARED = auto()
     NARROW_SIGNED_SHARED = auto()
     SPLIT_SIGNED_SHARED = auto()
     WIDE_SIGNED_SHARED = auto()
+    CENTRED_SIGNED_SHARED = auto()
     SPLIT_STEEP = auto()
     """For multipliers above 1. A record ends in a left shift and an origin, which come first."""
     WIDE_STEEP = auto()
@@ -52,8 +57,12 @@ class Form(StrEnum):
         return self.startswith("wide")
 
     @property
+    def is_centred(self) -> bool:
+        return self.startswith("centred")
+
+    @property
     def is_line(self) -> bool:
-        return self.startswith(("narrow", "split", "wide"))
+        return self.startswith(("narrow", "split", "wide", "centred"))
 
     @property
     def is_search(self) -> bool:
@@ -74,15 +83,13 @@ class Form(StrEnum):
     @property
     def has_lowest(self) -> bool:
         """Whether the records are followed by a word with each channel's lowest result."""
-        return self.is_line and not self.is_narrow
+        return self.startswith(("split", "wide"))
 
     @property
     def record_bytes(self) -> int:
-        return (
-            1024
-            if self.is_search
-            else 12 + 4 * self.has_lowest + 8 * (self.is_signed + self.is_steep)
-        )
+        if not self.is_line:
+            return 1024 if self.is_search else 12
+        return 16 - 4 * self.is_narrow + 8 * (self.is_signed + self.is_steep)
 
     def block_bytes(self, channels: int) -> int:
         return (1 if self.is_shared else channels) * self.record_bytes + 4 * self.has_lowest

@@ -175,6 +175,14 @@ class AddShiftByOp(UpdateOp):
 
 
 @irdl_op_definition
+class AddShiftSignedByOp(UpdateOp):
+    """The same, signed."""
+
+    name = "xpulp.p.addnr"
+    BITS: ClassVar = 0x4000_205B
+
+
+@irdl_op_definition
 class AddBytesOp(BinaryOp):
     """Four sums of bytes, which wrap."""
 

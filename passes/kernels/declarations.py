@@ -19,6 +19,7 @@ from .movement import Copy, Fill, Gather, Patch, Pick
 from .pools import AvgPool, MaxPool
 from .recurrent import Cell, Gate
 from .resize import Bilinear
+from .short import ShortMatMul
 from .softmax import Softmax, SoftmaxPart
 from .sums import ArgMax, Dot, Sum
 
@@ -45,6 +46,7 @@ BODIES: dict[str, type[Body]] = {
         Mul,
         Patch,
         Pick,
+        ShortMatMul,
         Softmax,
         SoftmaxPart,
         Sum,

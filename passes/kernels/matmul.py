@@ -39,6 +39,10 @@ def _start(
     return [list(map(b.variable, row)) for row in rows]
 
 
+def dot_for(unsigned: int) -> type[xpulp.UpdateOp]:
+    return xpulp.SumDotUnsignedOp if unsigned else xpulp.SumDotOp
+
+
 def _accumulate(
     b: Builder,
     sums: Sums,
@@ -130,10 +134,6 @@ class MatMul(Body):
     def start_cycles(self) -> int:
         return bool(self.offset) * (2 * self.pixels * (prod(self.counts) + 1) + 8)
 
-    @property
-    def _dot(self) -> type[xpulp.UpdateOp]:
-        return xpulp.SumDotUnsignedOp if self.unsigned else xpulp.SumDotOp
-
     def start(self, b: Builder, pointers: Sequence[Pointer]) -> Callable[[], None]:
         input, weights, output = pointers
         # What the offset adds to a pixel's sums is the same for every channel.
@@ -147,7 +147,7 @@ class MatMul(Body):
                 for share, word in zip(shares, words, strict=True):
                     if self.unsigned:
                         offsets = b.constant(packed(*[self.offset] * 4))
-                        share.value = b.emit(self._dot(share.value, word, offsets))
+                        share.value = b.emit(dot_for(self.unsigned)(share.value, word, offsets))
                     else:
                         share.value = add_multiple(b, share.value, word, self.offset)
 
@@ -168,7 +168,7 @@ class MatMul(Body):
     def _in_order(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
         """Adds up the products, and returns where the weights end."""
         for _ in nest(b, self._axes(len(self.counts), 16), (input, weights)):
-            _accumulate(b, sums, input, self.input_step, weights, 16, self._dot)
+            _accumulate(b, sums, input, self.input_step, weights, 16, dot_for(self.unsigned))
         return 16 + 16 * prod(self.counts)
 
     def _in_pieces(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
@@ -178,7 +178,9 @@ class MatMul(Body):
             count = b.variable(b.load(xpulp.LoadWordOp, weights, 16))
             for _ in b.loop(count, {input: -4, weights: 4}):
                 for _ in b.loop(count.value, {input: 4, weights: 16}):
-                    _accumulate(b, sums, input, self.input_step, weights, 20, self._dot)
+                    _accumulate(
+                        b, sums, input, self.input_step, weights, 20, dot_for(self.unsigned)
+                    )
                 count.value = b.load(xpulp.LoadWordOp, weights, 20)
             # However the run was cut, the pointer has come to its last word.
             input.position += 4 * self.counts[-1] - 4

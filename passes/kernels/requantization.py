@@ -79,7 +79,7 @@ def _load_line(b: Builder, form: Form, record: Pointer, offset: int) -> Requanti
     def requantize(x: SSAValue) -> SSAValue:
         if scaling:
             x = b.emit(riscv.SubOp(b.emit(riscv.SllOp(x, scaling[0])), scaling[1]))
-        x = b.emit(xpulp.ClipUnsignedOp(x, limit))
+        x = b.emit((xpulp.ClipOp if form.is_centred else xpulp.ClipUnsignedOp)(x, limit))
         if form.is_narrow:
             intercept, slope, *jump = words
             y = b.emit(riscv.AddOp(b.emit(riscv.MulOp(x, slope)), intercept))
@@ -90,7 +90,8 @@ def _load_line(b: Builder, form: Form, record: Pointer, offset: int) -> Requanti
             else:
                 # The intercept's low five bits double as the shift.
                 y = b.emit(riscv.MulOp(x, fraction))
-                y = b.emit(xpulp.AddShiftByOp(y, intercept, intercept))
+                shift = xpulp.AddShiftSignedByOp if form.is_centred else xpulp.AddShiftByOp
+                y = b.emit(shift(y, intercept, intercept))
             y = b.emit(xpulp.MacOp(y, x, slope))
         if jump:
             y = b.emit(xpulp.MacOp(y, b.emit(riscv.SltOp(jump[0], x)), jump[1]))
@@ -111,7 +112,7 @@ class Epilogue:
         b, form = self.b, self.form
         if self._latest and form.is_shared:
             return self._latest
-        offset = self.offset + lane * form.record_bytes
+        offset = self.offset + (0 if form.is_shared else lane * form.record_bytes)
         if form.is_line:
             self._latest = _load_line(b, form, self.pointer, offset)
         else:
@@ -119,16 +120,20 @@ class Epilogue:
             self._latest = lambda x: b.emit(rv32.SlliOp(low(x), 24))
         return self._latest
 
-    def load_packer(self, single: bool = False) -> Callable[[Sequence[SSAValue]], SSAValue]:
+    def load_packer(
+        self, single: bool = False, first: int = 0
+    ) -> Callable[[Sequence[SSAValue]], SSAValue]:
         """
-        The function that it gives makes a word of the results of adjacent channels, or of a
-        `single` one.
+        The function that it gives makes a word of the results of adjacent channels from the
+        `first`, or of a `single` one.
         """
         b = self.b
         if not self.form.has_lowest:
             return lambda tops: _gather(b, tops)
         offset = self.offset + self.form.block_bytes(self.block) - 4
         lowest = b.load(xpulp.LoadWordOp, self.pointer, offset)
+        if first:
+            lowest = b.emit(rv32.SrliOp(lowest, 8 * first))
         if single:
             lowest = b.emit(rv32.SlliOp(lowest, 24))
             return lambda tops: b.emit(xpulp.AddShiftOp(tops[0], lowest, 24))

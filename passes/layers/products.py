@@ -1,14 +1,18 @@
 """The launches of ops with weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
+from math import gcd, prod
+from typing import NamedTuple
 
 from ...dialects import npu
 from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, ceil_div
 from ..kernels.kernel import Axis
 from ..kernels.matmul import MatMul, MatVec
+from ..kernels.short import ShortMatMul
 from .geometry import box_axes, weight_blocks
 from .launches import Launch, Traffic, advanced, cold_cycles, merged, overlapped, scaled, share
 
@@ -54,8 +58,66 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
                 repeats,
                 op.unsigned is not None,
             )
-            launches += _best_tiles(body, offsets, merged(pixels), (alike, blocks), True)
+            options = [_best_tiles(body, offsets, merged(pixels), (alike, blocks), True)]
+            if (
+                not body.offset
+                and steps in ((), (4,))
+                and (not repeats or (op.repeated and not op.groups))
+            ):
+                first = box[3].start // op.block + offsets[1] // op.block_bytes
+                alikes = list(_alike_blocks(op, first, offsets, blocks))
+                options += _in_registers(body, merged(pixels), alike, alikes)
+            launches += min(options, key=cold_cycles)
     return launches
+
+
+class _Blocks(NamedTuple):
+    offsets: Shape
+    axis: Axis
+    repeated: Shape
+
+
+def _alike_blocks(op: npu.Conv2DOp, first: int, offsets: Shape, axis: Axis) -> Iterator[_Blocks]:
+    """Splits the blocks from the `first` into runs in which the same words come twice."""
+    places = op.repeated.get_values() if op.repeated else ()
+
+    def repeated(index: int) -> Shape:
+        pairs = zip(places[::2], places[1::2], strict=True)
+        return tuple(word for block, word in pairs if block == first + index)
+
+    for words, run in groupby(range(axis.times), repeated):
+        start, *others = run
+        yield _Blocks(advanced(offsets, axis, start), Axis(1 + len(others), axis.steps), words)
+
+
+def _in_registers(
+    body: MatMul, pixels: tuple[Axis, ...], groups: Axis, runs: Sequence[_Blocks]
+) -> Iterator[list[Launch]]:
+    """The ways to keep the weights of all or half of a block in registers."""
+    words = prod(body.counts)
+    crossing = words * (4 - gcd(4, *(axis.steps[0] for axis in pixels))) // 4
+
+    def parts(run: _Blocks, width: int) -> Iterator[ShortMatMul]:
+        for first in range(0, body.lanes, width):
+            lanes = min(width, body.lanes - first)
+            yield ShortMatMul(
+                body.form, first, lanes, words, body.unsigned, body.repeats, run.repeated
+            )
+
+    for width in 4, 2:
+        work = [(run, part) for run in runs for part in parts(run, width)]
+        if all(part.fits for _, part in work):
+            yield [
+                launch
+                for ((*starts, output), blocks, _), part in work
+                for launch in share(
+                    part,
+                    part.cycles + crossing,
+                    (*starts, output + part.first),
+                    (groups, blocks, *pixels),
+                    Traffic(0.15),
+                )
+            ]
 
 
 @lru_cache(maxsize=4096)

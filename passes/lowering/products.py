@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from ...chip import GAP8
 from ...dialects import npu, tf
-from ...dialects.attributes import Array, Shape, shape_of
+from ...dialects.attributes import Array, Property, Shape, shape_of
 from ...dialects.npu.regions import ceil_div
 from ...dialects.windows import Window
 from ...interpreter.fixed_point import wrap
@@ -21,6 +21,8 @@ _LONG_VECTOR = 4096
 """Past this length a block has one channel, so that the smallest tile stays small."""
 _LONGEST_PATCH, _PATCH_CYCLES = 48, 1500
 """In words; and what the code, the launches and the barriers of one more op cost."""
+_SHORT_RUN, _MOST_LISTED = 8, 3
+"""The words that may stay in registers, and the repeats that are worth kernels of their own."""
 _MOST_TABLES = 4
 _BLOCKS_IN_A_ROW = 8
 """How many blocks a core is taken to compute for the same pixels."""
@@ -163,7 +165,7 @@ def _patches_pay(window: Window, shape: Shape, channels: int) -> bool:
     return step < 4 and packed <= _LONGEST_PATCH and saved * pixels / GAP8.cores > _PATCH_CYCLES
 
 
-def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict[str, int]]:
+def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict[str, Property]]:
     """
     The cheapest way to hold weights of nine bits, and the property that names it. `alike` blocks
     read the same input. Costs are cycles for a tile of five pixels.
@@ -171,12 +173,15 @@ def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict
     if layer.passes == 1:
         return blocks, {}
     _, runs, length, _, _ = blocks.shape
-    wide = ((blocks < -128) | (blocks > 127)).any(axis=(3, 4)).sum(axis=(1, 2))
+    is_wide = ((blocks < -128) | (blocks > 127)).any(axis=(3, 4))
+    wide = is_wide.sum(axis=(1, 2))
     by_offset = 14 + 10 * runs * length / min(alike, _BLOCKS_IN_A_ROW)
-    by_repeats = 8 * runs + 6 + 36 * wide.mean()
+    is_listed = runs == 1 and length <= _SHORT_RUN and wide.sum() <= _MOST_LISTED
+    by_repeats = (0 if is_listed else 8 * runs + 6) + 36 * wide.mean()
     is_compact = wide.max() <= 3 + runs * length // 16
     if layer.passes == 2 and is_compact and (by_repeats < by_offset or layer.offset is None):
-        return in_pieces(blocks, int(wide.max())), {"repeats": int(wide.max())}
+        places = np.argwhere(is_wide[:, 0]).ravel().tolist() if is_listed else None
+        return in_pieces(blocks, int(wide.max())), {"repeats": int(wide.max()), "repeated": places}
     if layer.offset is not None:
         return blocks - layer.offset, {"offset": layer.offset}
     return np.hstack(as_terms(blocks, layer.passes)), {"passes": layer.passes}

@@ -52,13 +52,13 @@ def fastest_constants(requantization: Requantization, least: Array, most: Array)
         if one.form.is_line and not one.form.is_steep:
             arrays = (np.repeat(x, channels, 0) for x in (one.records, one.origins, one.lowest))
             return Constants(Form(f"{one.form}_shared"), *arrays)
-    forms = Form.NARROW, Form.SPLIT, Form.WIDE
+    forms = Form.NARROW, Form.CENTRED, Form.SPLIT, Form.WIDE
     found = _first_fit(Staircase(requantization, least, most), forms)
     if found is None and left.any() and not isinstance(requantization.multiplier, RealMultiplier):
         # A line that rises by more than 1 would overshoot its ends. Over shifted sums it is gentle.
         old = requantization.multiplier
         gentle = replace(requantization, multiplier=Multiplier(old.mantissa, -old.right))
-        if line := _first_fit(Staircase(gentle, least << left, most << left), forms[1:]):
+        if line := _first_fit(Staircase(gentle, least << left, most << left), forms[2:]):
             scaling = np.column_stack([left, line.origins]).astype("<i4").view(np.uint8)
             records = np.hstack([line.records, scaling])
             found = Constants(Form(f"{line.form}_steep"), records, 0 * least, line.lowest)

@@ -4,12 +4,13 @@ so comparing the two on both sides of each step is a proof.
 """
 
 from dataclasses import astuple, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ...dialects.attributes import Array
 from ...dialects.npu import Form
-from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, RealMultiplier
+from ...interpreter.fixed_point import INT32_MAX, INT32_MIN, RealMultiplier, wrap
 from ...interpreter.quantized import Requantization
 
 _TOP = 24
@@ -69,6 +70,23 @@ def _bit_length(x: Array) -> Array:
     return np.frexp(x)[1].astype(np.int64)
 
 
+class _Line(NamedTuple):
+    """The slope and the intercept have `bits` of fraction."""
+
+    origin: Array
+    limit: Array
+    slope: Array
+    intercept: Array
+    bits: Array
+
+    def words(self, form: Form) -> list[Array]:
+        """The limit, the slope's fraction, the intercept and the whole slope."""
+        fraction, intercept = self.slope & (1 << self.bits) - 1, self.intercept
+        if form.is_wide:
+            fraction, intercept = fraction << 32 - self.bits, intercept >> self.bits
+        return [self.limit, fraction, intercept, self.slope >> self.bits]
+
+
 class Staircase:
     """Arrays have a row for each channel, and one column or one for each level."""
 
@@ -107,31 +125,54 @@ class Staircase:
         )
 
     def fit(self, form: Form) -> Constants | None:
-        """In a narrow, split or wide form, which becomes signed if any line has a jump."""
-        limit, wide = self.steps[:, -1:], form.is_wide
-        # In the split form, the product with the slope's fraction and the intercept share a word.
-        bits = np.clip(32 - _bit_length(limit + 3 * self.slope + 1), 0, _TOP)
-        if form is not Form.SPLIT:
-            bits = np.full_like(limit, _WIDE_BITS * wide)
+        """In a narrow, centred, split or wide form, which becomes signed if any line has a jump."""
         if form.is_narrow and self.slope.min() < _LEAST_NARROW_SLOPE:
             return None
+        bits = self._fraction_bits(form)
         # The exact slope fits, and the slopes that fit are an interval: try its two neighbours.
         slope = np.floor(np.ldexp(np.minimum(self.slope, 2.0**32), bits)).astype(np.int64)
         slope += ~self._intercept(slope, bits, form)[1]
-        intercept, _ = self._intercept(slope, bits, form)
-
-        fraction = slope & (1 << bits) - 1
-        if wide:
-            fraction, intercept = fraction << 32 - bits, intercept >> bits
-        words = [limit, fraction, intercept, slope >> bits]
-        if not self._is_exact([word & 2**32 - 1 for word in words], form):
+        line = _Line(
+            self.origin, self.steps[:, -1:], slope, self._intercept(slope, bits, form)[0], bits
+        )
+        line = self._centred(line) if form.is_centred else line
+        if not self._is_exact(line, form):
             return None
+
+        words = line.words(form)
         if form.is_narrow:
-            words = [limit, intercept + (self.lowest << _TOP), slope]
+            words = [line.limit, line.intercept + (self.lowest << _TOP), slope]
         if self.jump.any():
-            form, words = Form(f"{form}_signed"), [*words, self.before_jump, self.jump]
+            before_jump = self.before_jump + self.origin - line.origin
+            form, words = Form(f"{form}_signed"), [*words, before_jump, self.jump]
         records = np.hstack(words).astype("<u4").view(np.uint8)
-        return Constants(form, records, self.origin[:, 0], self.lowest[:, 0])
+        return Constants(form, records, line.origin[:, 0], self.lowest[:, 0])
+
+    def _fraction_bits(self, form: Form) -> Array:
+        """
+        Unless it is wide, the product with the slope's fraction and the intercept share a word.
+        """
+        if form.is_centred:
+            room = 31 - _bit_length(2.0**31 / np.maximum(self.slope, 1) + self.slope + 1)
+            return np.clip(room, 0, _TOP) * (self.count > 1)
+        if form is Form.SPLIT:
+            return np.clip(32 - _bit_length(self.steps[:, -1:] + 3 * self.slope + 1), 0, _TOP)
+        return np.full_like(self.count, _WIDE_BITS * form.is_wide)
+
+    def _centred(self, line: _Line) -> _Line:
+        """From where the line's result is nearest to zero, unless it has one step at most."""
+        slope, intercept = (
+            line.slope * (self.count > 0),
+            line.intercept + (self.lowest << _TOP << line.bits),
+        )
+        centre = np.where(
+            self.count > 1, (slope // 2 - intercept) // np.maximum(slope, 1), self.count
+        )
+        intercept += centre * slope
+        limit = np.maximum(line.limit - centre, centre - self.steps[:, :1])
+        return _Line(
+            line.origin + centre, limit, slope, intercept + (line.bits - intercept) % 32, line.bits
+        )
 
     def _intercept(self, slope: Array, bits: Array, form: Form) -> tuple[Array, Array]:
         """The least one that reaches each level at its step, and whether it stays below before."""
@@ -140,22 +181,24 @@ class Staircase:
             return ((self.levels << _TOP) - self.jump * (x > self.before_jump) << bits) - x * slope
 
         least = np.maximum(missing(self.steps).max(axis=1, keepdims=True), 0)
-        intercept = least + ((bits - least) % 32 if form is Form.SPLIT else -least % (1 << bits))
+        intercept = least + (
+            (bits - least) % 32 if form is Form.SPLIT else -least % (1 << bits) * form.is_wide
+        )
         return intercept, intercept < missing(self.steps - 1).min(axis=1, keepdims=True)
 
-    def _is_exact(self, words: list[Array], form: Form) -> bool:
+    def _is_exact(self, line: _Line, form: Form) -> bool:
         """Does what the kernel does, and refuses whatever would overflow there."""
-        limit, fraction, intercept, slope = words
+        limit, fraction, intercept, slope = line.words(form)
         firsts = self.origin + self.steps
         sums = np.clip(
             np.hstack([self.least, firsts - 1, firsts, self.most]), self.least, self.most
         )
-        if np.abs(sums - self.origin).max() > INT32_MAX or limit.max() > INT32_MAX:
+        if max(np.abs(sums - line.origin).max(), limit.max(), slope.max()) > INT32_MAX:
             return False
-        x = np.clip(sums - self.origin, 0, limit)
+        x = np.clip(sums - line.origin, -limit - 1 if form.is_centred else 0, limit)
         low = (x * fraction >> 32) + intercept if form.is_wide else x * fraction + intercept
-        line = (low >> (intercept & 31) if form is Form.SPLIT else low) + x * slope
-        line += self.jump * (x > self.before_jump)
-        return low.max() < 2**32 and np.array_equal(
-            self.lowest + (line >> _TOP), self.exact.apply(sums)
-        )
+        top = low if form.is_wide or form.is_narrow else low >> (intercept & 31)
+        top = top + x * slope + self.jump * (x + line.origin > self.before_jump + self.origin)
+        fits = np.array_equal(low, wrap(low)) if form.is_centred else low.max() < 2**32
+        results = (top >> _TOP) + self.lowest * (not form.is_centred)
+        return bool(fits) and np.array_equal(results, self.exact.apply(sums))

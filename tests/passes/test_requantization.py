@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import gapforge
 from gapforge.dialects.npu import Form
-from gapforge.interpreter.fixed_point import Multiplier
+from gapforge.interpreter.fixed_point import Multiplier, wrap
 from gapforge.interpreter.quantized import Requantization
 from gapforge.passes.lowering import arithmetic
 from gapforge.passes.lowering.requantization import fastest_constants
@@ -29,12 +29,16 @@ def kernel_result(found, sums):
     if found.form.is_narrow:
         words, lowest = [words[0], 0, *words[1:]], 0
     limit, fraction, intercept, slope, *jump = np.array(words)
-    x = np.clip(sums - found.origins[0], 0, limit)
+    if found.form.is_centred:
+        limit, fraction, intercept, slope = wrap(np.array(words[:4]))
+        x, lowest = np.clip(sums - found.origins[0], -limit - 1, limit), 0
+        line = wrap(x * fraction + intercept) >> intercept % 32
+    else:
+        x = np.clip(sums - found.origins[0], 0, limit)
+        line = (x * fraction + intercept) % 2**32 >> intercept % 32
     if found.form.is_wide or found.form.is_narrow:
         line = (x * fraction >> 32) + intercept
-    else:
-        line = (x * fraction + intercept) % 2**32 >> intercept % 32
-    line += x * slope + (jump[1] * (x > np.int32(jump[0])) if jump else 0)
+    line += x * slope + (jump[1] * (x > wrap(jump[0])) if jump else 0)
     return (lowest + (line % 2**32 >> 24)).astype(np.int8)
 
 
@@ -50,8 +54,8 @@ def test_a_line_is_exact_for_every_reachable_sum(exponent, zero_point, relu, rea
     ("shift", "zero_point", "form"),
     [
         (2, -128, "narrow"),
-        (8, -128, "split"),
-        (8, 5, "split_signed"),
+        (8, -128, "centred"),
+        (8, 5, "centred_signed"),
         (13, -128, "wide"),
         (-3, 0, "split_steep"),
     ],

@@ -42,6 +42,15 @@ def test_one_pass_and_exact(kind, outliers, zero):
     assert_exact(net.build())
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("depth", [4, 8, 23])
+def test_short_convolutions_know_their_repeats(depth, seed):
+    net = Net(seed, unsigned=True)
+    x = net.conv(net.input((1, 40, 40, depth)), 46, weights_zero=-50, outliers=seed)
+    net.depthwise(x, strides=(2, 2))
+    assert "gf_short_matmul" in str(assert_exact(net.build(), l1=(56_000, 12_000)[seed % 2]).module)
+
+
 @pytest.mark.parametrize("rows", [1, 3])
 @pytest.mark.parametrize("gain", [2.0**-22, 2.0**11, 2.0**20])
 def test_fully_connected_with_extreme_scales(gain, rows):
