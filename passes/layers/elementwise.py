@@ -21,7 +21,8 @@ def by_lanes(make: Callable[..., Lanewise], axes: Iterable[Axis], width: int = 4
         options.append(launches := [])
         for lanes, offsets, runs in in_lanes((0,) * len(last.steps), last, most):
             body = make(lanes=lanes, gaps=last.steps if lanes > 1 else ())
-            traffic = Traffic(min(3 * lanes / body.cycles, 0.8))
+            # Bytes come in bursts from one bank, which makes three accesses as bad as four.
+            traffic = Traffic(min(4 * lanes / body.cycles, 0.8))
             launches += share(body, body.cycles, offsets, (*outer, runs), traffic)
     return min(options, key=cold_cycles)
 

@@ -14,6 +14,7 @@ from ..kernels.kernel import Axis, Body, Kernel, start_depth
 
 _LAUNCH_CYCLES, _OUTER_CYCLES, _CALL_CYCLES = 25, 25, 48
 """What the runtime adds to each launch, to one with an outer loop, and to each call."""
+_COMMAND_BYTES = 36
 _BRANCH_CYCLES = 5
 """Of an iteration of a loop that is no hardware loop."""
 
@@ -39,9 +40,10 @@ def total_cycles(launches: Iterable[Launch]) -> int:
 def cold_cycles(launches: Sequence[Launch]) -> int:
     """
     With the time to fetch their code, by which ways to do one job are compared. That counts twice,
-    as a miss often waits behind a transfer and the code takes room in L2.
+    as a miss often waits behind a transfer and the code takes room in L2. So do the commands.
     """
     code = sum(kernel.code_bytes for kernel in {launch.kernel for launch in launches})
+    code += _COMMAND_BYTES * len(launches) // 2
     return total_cycles(launches) + 2 * code * GAP8.icache_miss_cycles // GAP8.icache_line
 
 

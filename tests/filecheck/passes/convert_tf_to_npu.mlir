@@ -18,7 +18,7 @@ func.func @pads_with_the_zero_point(%x: !in) -> !out {
 
 // CHECK-LABEL: @depthwise_pads_its_own_columns
 // CHECK: npu.pad %{{.*}} by [0, 0, 1, 1, 0, 0, 0, 0] with -3
-// CHECK: npu.depthwise {{.*}} padding [1, 1] with -3 across requantize split_signed_shared
+// CHECK: npu.depthwise {{.*}} padding [1, 1] with -3 across requantize centred_signed_shared
 func.func @depthwise_pads_its_own_columns(%x: !in) -> !signed {
   %w = tf.Const dense<100> : tensor<3x3x1x2xi8> -> !d
   %y = tf.DepthwiseConv2dNative %x, %w padding [1, 1, 1, 1] : (!in, !d) -> !signed
