@@ -10,7 +10,7 @@ from .alu import MASK, bit_length, compute, dot, is_taken, signed
 from .counters import note
 from .decoder import FORM, IMMEDIATE, OP, POST, RD, READS, RS1, RS2, Op
 from .jit import Array, Record, compiled, inline
-from .state import NEVER, NO_READ, NO_WRITE, Stop
+from .state import DMA_CONFLICTS, NEVER, NO_READ, NO_WRITE, Stop
 
 _JUMP = -1
 _NO_LINE = -1
@@ -64,7 +64,11 @@ def _move_dma(system: Record, banks: Array) -> None:
                 _use_bus(system, system.now, 4 * words)
             for _ in range(words):
                 system.dma_bank[direction] += 1
-                _use_bank(banks, system.dma_bank[direction], system.now)
+                if _use_bank(banks, system.dma_bank[direction], system.now) > system.now:
+                    system.dma_conflicts[direction] += 1
+                    system.dma_end[direction] += (
+                        system.dma_conflicts[direction] % DMA_CONFLICTS == 0
+                    )
 
 
 @inline

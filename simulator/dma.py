@@ -11,15 +11,20 @@ from numpy.typing import NDArray
 from ..chip import Chip
 from ..errors import SimulationError
 from .memory import Memory
-from .state import NO_READ, NO_WRITE
+from .state import DMA_CONFLICTS, NO_READ, NO_WRITE
 
 _TO_L1, _INCREMENT, _TWO_D, _EVENT = (1 << bit for bit in range(16, 20))
 _START_CYCLES = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Transfer:
+    to_l1: bool
     end: int
+    delays: int | None
+    """Of its direction, as far as `end` counts them. None once a core sleeps until that end."""
+    raises: bool
+    """Whether it has an event that no sleep has taken yet."""
     guards: tuple[tuple[NDArray[np.uint8], int], ...]
 
 
@@ -32,8 +37,8 @@ class Dma:
     def __init__(self, chip: Chip, memory: Memory, system: Any):
         self.chip, self.memory, self.system = chip, memory, system
         self.running: dict[int, _Transfer] = {}
-        self.events: list[int] = []
-        """When the events that no sleep has taken yet are raised."""
+        self.is_pending = False
+        """Whether a transfer that is freed has left its event."""
         self.id: int | None = None
         self.words: list[int] = []
 
@@ -43,13 +48,28 @@ class Dma:
         self.id = next(id for id in count() if id not in self.running)
         return self.id
 
+    def take_event(self) -> int | None:
+        """When a core that sleeps now is woken."""
+        self._delay()
+        now, raising = int(self.system["now"]), [t for t in self.running.values() if t.raises]
+        ends = [t.end for t in raising] + [now] * self.is_pending
+        if not ends:
+            return None
+        raised, self.is_pending = max(min(ends), now), False
+        for transfer in raising:
+            if transfer.end <= raised:
+                transfer.raises, transfer.delays = False, None
+        return raised
+
     def status(self) -> int:
+        self._delay()
         return sum(1 << id for id, t in self.running.items() if t.end > self.system["now"])
 
     def free(self, ids: int) -> None:
         if ids & self.status():
             raise SimulationError("a transfer's id is freed before it has finished")
         for id in [id for id in self.running if ids >> id & 1]:
+            self.is_pending |= self.running[id].raises
             for view, _ in self.running.pop(id).guards:
                 view[:] = 0
         # Two transfers may read the same bytes.
@@ -86,9 +106,19 @@ class Dma:
         guards = (read, NO_WRITE), (written, NO_READ | NO_WRITE)
         self._guard(guards)
         end = self._schedule(to_l1, *shape)
-        if command & _EVENT:
-            self.events.append(end)
-        return _Transfer(end, guards)
+        return _Transfer(to_l1, end, self._delays(to_l1), bool(command & _EVENT), guards)
+
+    def _delays(self, to_l1: bool) -> int:
+        return int(self.system["dma_conflicts"][int(to_l1)]) // DMA_CONFLICTS
+
+    def _delay(self) -> None:
+        """Moves the ends by what the banks have cost since the last look."""
+        for transfer in self.running.values():
+            if transfer.delays is not None:
+                delays = self._delays(transfer.to_l1)
+                transfer.end += delays - transfer.delays
+                # What has ended is delayed no more.
+                transfer.delays = delays if transfer.end > self.system["now"] else None
 
     def _schedule(self, to_l1: bool, rows: int, length: int) -> int:
         """Queues a transfer behind those of its direction, and returns when it ends."""

@@ -207,9 +207,7 @@ class Machine:
                     self.on_barrier(self)
                 self.counters.clear()
         elif address == _EVENT_SLEEP:
-            if mask & _DMA_EVENT and self._dma.events:
-                raised = max(min(self._dma.events), self.now)
-                self._dma.events = [time for time in self._dma.events if time > raised]
+            if mask & _DMA_EVENT and (raised := self._dma.take_event()) is not None:
                 self._cores["ready"][core] = raised + _WAKE_CYCLES
         elif address == _CONTROLLER_SLEEP:
             if mask == _SOC_EVENT and self._hyperbus.end is not None:

@@ -7,6 +7,9 @@ import numpy as np
 NEVER = 2**62
 """When a sleeping core is ready."""
 
+DMA_CONFLICTS = 6
+"""So many words that wait for a bank delay the DMA by a cycle. It is fitted to GVSoC."""
+
 CORE = np.dtype(
     [
         ("x", "i8", 32),  # signed values
@@ -57,6 +60,7 @@ SYSTEM = np.dtype(
         ("dma_end", "i8", 2),
         ("dma_words", "i8", 2),  # still to move
         ("dma_bank", "i8", 2),
+        ("dma_conflicts", "i8", 2),  # words that found their bank taken
         ("event_sleep", "i8"),  # the address at which core 0 sleeps for the DMA
         ("awaited", "i8"),  # the counters' part for what core 0 waits for, or 0
         # Of the core that stopped the loop:
