@@ -13,6 +13,8 @@ from xdsl.ir import SSAValue
 
 from ...dialects import npu
 from ...dialects.attributes import Array, shape_of
+from ...dialects.npu.regions import whole
+from ..layers.launches import total_cycles
 from . import costs
 from .plans import Plan, is_result, lifetimes, only_computed_with
 from .storage import donors
@@ -21,8 +23,10 @@ from .tiles import Tiles, is_constant, row_axis, with_rows
 _LONGEST = 48
 """The most groups in a band."""
 _STRIPE_BYTES = [1 << bits for bits in range(9, 18)]
-_STEP_CYCLES, _OP_CYCLES = 2500, 800
+_STEP_CYCLES, _OP_CYCLES = 1500, 600
 """What one more stripe costs a group and each of its ops, in cold code and exposed transfers."""
+_LATE_CYCLES = 3
+"""For each byte that a band takes of what constants should have."""
 
 
 def size_of(tensor: SSAValue) -> int:
@@ -68,6 +72,13 @@ class _Rows:
                         needs[x] = _Need(slope, span.start - at, span.stop - at)
         constants = sum(size_of(x) for x in plan.inputs if is_constant(x))
         cycles = _STEP_CYCLES + _OP_CYCLES * len(plan.members) + constants / 4
+        if count > 1:
+            # A stripe recomputes the rows that it shares within the group, and leaves cores idle.
+            one, every = (
+                sum(total_cycles(stage.launches) for stage in tiles.stages(tiles.regions(box)))
+                for box in (with_rows(shape, range(count // 2, count // 2 + 1)), whole(shape))
+            )
+            cycles += max(one - every / count, 0)
         return _Rows(count, size_of(plan.output) // count, needs, cycles, constants)
 
 
@@ -134,11 +145,15 @@ class Bands:
         self._whole -= size_of(tensor) * self._holds(tensor)
         return True
 
-    def fastest(self, limit: float, room: float) -> list[Plan]:
-        """With a peak of `limit` or else the least. Constants get what that leaves of `room`."""
+    def fastest(self, limit: float, room: float, pool: float) -> list[Plan]:
+        """
+        With a peak of `limit` or else the least. Constants get what that leaves of `room`, and
+        come late if that is less than `pool`.
+        """
         memory = self._windows + self._whole[..., None]
         keeps = self._constants + memory <= room
         cycles = self._cycles + np.where(keeps, 0, self._refetched) * costs.EXTERNAL_BYTE
+        cycles += np.clip(memory + pool - room, 0, pool) * _LATE_CYCLES
         cycles[memory > max(limit, self.least()[0])] = np.inf
         totals, choices = np.zeros(len(self.plans) + 1), list[tuple[int, int]]()
         for last, row in enumerate(cycles):

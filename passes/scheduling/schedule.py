@@ -111,25 +111,22 @@ class _Fitter:
         if storage is None or _peak(storage) + self.pool <= self.room:
             return storage
         resident = [plan.output for plan in storage.plans if plan.home is npu.Memory.L1]
-        bands, best, error = Bands(self.plans, resident), None, 0.0
+        bands, fallback, error = Bands(self.plans, resident), None, 0.0
         # The bands' memory is an estimate. Each round allows for how far off the last one was.
         for _ in range(_ROUNDS):
             while self.spill and bands.least()[0] + error + LEAST_POOL > self.room:
                 if not self._move_out(bands):
                     break
-            limit = self.room - self.pool - error
-            if (storage := self._complete(bands.fastest(limit, self.room - error))) is None:
-                return None
-            if (peak := _peak(storage)) + max(self.pool // 2, LEAST_POOL) <= self.room:
+            limit = self.room - (pool := max(self.pool // 3, LEAST_POOL)) - error
+            storage = self._complete(bands.fastest(limit, self.room - error, self.pool))
+            if storage is None or (peak := _peak(storage)) + pool <= self.room:
                 return storage
-            best = min(
-                best or (peak - self.room, storage), (peak - self.room, storage), key=lambda b: b[0]
-            )
-            is_least = limit <= bands.least()[0]
-            if is_least and (peak + LEAST_POOL <= self.room or not self.spill or self.room <= 0):
+            if peak + LEAST_POOL <= self.room:
+                fallback = storage
+            if limit <= (least := bands.least()[0]) and (fallback or not self.spill):
                 break
-            error = max(peak - max(limit, bands.least()[0]), error + LEAST_POOL)
-        return best[1] if best and not self.in_ram else storage
+            error = max(peak - max(limit, least), error + LEAST_POOL)
+        return fallback or storage
 
     def _move_out(self, bands: Bands) -> bool:
         """A port goes before the tensors only if it takes a good share of L2."""

@@ -214,4 +214,6 @@ def _may_join(first: Plan, second: Plan) -> bool:
         for r in axes
     )
     is_whole = tiles.regions(whole(tiles.shape)).get(first.output) == whole(shape_of(first.output))
-    return first.members[-1].layer == second.members[0].layer or (is_whole and not skips)
+    if (last := first.members[-1]).layer == second.members[0].layer or (is_whole and not skips):
+        return True
+    return npu.layer_of(last).kind.data == "Copy"
