@@ -164,10 +164,11 @@ def run(
                 if options.calibrate
                 else prepare(framed, options.passes),
                 inputs,
+                keep_values=False,
             )
         else:
             program = options.compile(module)
-            result = program.run(inputs, "sim" if on is Runner.SIM else "gvsoc")
+            result = program.run(inputs, "sim" if on is Runner.SIM else "gvsoc", keep_values=False)
             if keep:
                 program.write(keep, inputs, result=result, megahertz=clock)
         if output:

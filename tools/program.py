@@ -89,16 +89,23 @@ class Program:
             write_folder(Path(folder), files)
 
     def run(
-        self, inputs: Inputs | None = None, on: Literal["sim", "gvsoc", "reference"] = "sim"
+        self,
+        inputs: Inputs | None = None,
+        on: Literal["sim", "gvsoc", "reference"] = "sim",
+        *,
+        keep_values: bool = True,
     ) -> Result:
-        """Without inputs, on seeded noise."""
+        """
+        Without inputs, on seeded noise. With many samples, the layers' values may be too much to
+        keep.
+        """
         if on == "reference":
-            return run_reference(self.source, inputs)
+            return run_reference(self.source, inputs, keep_values)
         runners = {"sim": self._simulate, "gvsoc": self._run_on_gvsoc}
         if on not in runners:
             raise GapforgeError(f"a program runs on sim, gvsoc or reference, not on {on!r}")
-        results = [runners[on](self._with(sample)) for sample in split_samples(self.inputs, inputs)]
-        return join_results(results)
+        samples = split_samples(self.inputs, inputs)
+        return join_results((runners[on](self._with(sample)) for sample in samples), keep_values)
 
     def _address(self, port: int) -> int:
         return self._executable.symbols["gf_port_data"] + self._layout.port_offsets[port]
