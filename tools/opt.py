@@ -16,6 +16,7 @@ from ..frontends.mlir import parse_mlir
 from ..passes.canonicalization import RULES
 from ..passes.canonicalization.rule import WATCHER, Rule
 from .bench import Bench
+from .manual import describe_dialects
 from .models import diagnosed
 
 _LARGE_CONSTANT = re.compile(r'dense<(?:"0x[0-9A-Fa-f]{128,}"|\[[^<>"]{200,}\])>')
@@ -26,6 +27,7 @@ class Opt(xDSLOptMain):
         super().register_all_arguments(arg_parser)
         add = arg_parser.add_argument_group("gapforge").add_argument
         add("--list-patterns", action="store_true", help="Describe the patterns of canonicalize")
+        add("--describe", action="store_true", help="Describe the passes and the dialects")
         for flag, help in ("--only", "Run no other patterns"), ("--skip", "Leave this pattern out"):
             add(
                 flag,
@@ -109,6 +111,9 @@ def main() -> None:
     try:
         with diagnosed():
             tool = _start()
-            print(describe_patterns(), end="") if tool.args.list_patterns else tool.run()
+            if tool.args.list_patterns or tool.args.describe:
+                print(describe_dialects() if tool.args.describe else describe_patterns(), end="")
+            else:
+                tool.run()
     except GapforgeError as error:
         sys.exit(f"error: {printable(str(error))}")
