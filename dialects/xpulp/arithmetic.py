@@ -103,6 +103,28 @@ class AddShiftOp(Instruction):
 
 
 @irdl_op_definition
+class CoreOp(Instruction):
+    """The number of the core in the first cluster."""
+
+    name = "xpulp.csrr"
+    BITS: ClassVar = 0xF140_2073
+
+    rd = result_def(IntRegisterType)
+
+    assembly_format = "attr-dict `:` type($rd)"
+
+    def __init__(self):
+        super().__init__(result_types=[VIRTUAL])
+
+    def assembly_line_args(self) -> tuple[AssemblyInstructionArg, ...]:
+        return self.rd, hex(self.BITS >> 20)
+
+    @property
+    def word(self) -> int:
+        return self.BITS | fields(self.rd)
+
+
+@irdl_op_definition
 class AbsOp(UnaryOp):
     """The magnitude."""
 

@@ -74,13 +74,17 @@ def _from_attribute(attribute: Attribute) -> Any:
 
 
 def declare(symbol: str, kernel: Kernel) -> npu.KernelOp:
-    """Beside the body's fields it has `steps`, and `axes` with a count and steps for each."""
+    """
+    Beside the body's fields it has `steps`, `stagger`, and `axes` with a count and steps for each.
+    """
     parameters = {
         field.name: _to_attribute(value)
         for field in fields(kernel.body)
         if (value := getattr(kernel.body, field.name)) != field.default
     }
     parameters["steps"] = ints(kernel.steps)
+    if kernel.stagger:
+        parameters["stagger"] = integer(kernel.stagger)
     if kernel.axes:
         parameters["axes"] = ArrayAttr(ints((axis.times, *axis.steps)) for axis in kernel.axes)
     return npu.KernelOp.build(
@@ -96,7 +100,8 @@ def declared(op: npu.KernelOp) -> Kernel:
     try:
         values = {name: _from_attribute(value) for name, value in op.parameters.data.items()}
         steps, axes = values.pop("steps"), values.pop("axes", ())
+        stagger = values.pop("stagger", 0)
         body = BODIES[op.generator.data](**values)
-        return Kernel(body, steps, tuple(Axis(axis[0], axis[1:]) for axis in axes))
+        return Kernel(body, steps, tuple(Axis(axis[0], axis[1:]) for axis in axes), stagger)
     except (KeyError, TypeError) as error:
         raise GapforgeError(f"kernel @{op.sym_name.data} is malformed: {error}") from None

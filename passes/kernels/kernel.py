@@ -75,16 +75,25 @@ class Kernel:
     steps: Shape
     axes: tuple[Axis, ...] = ()
     """Loops of fixed counts within each item, outermost first."""
+    stagger: int = 0
+    """The cycles by which each core starts after the one before."""
 
     @property
     def code_bytes(self) -> int:
         """An estimate, which needs no code."""
-        return 4 * (self.body.instructions + 10 + 5 * len(self.axes))
+        return 4 * (self.body.instructions + 10 + 5 * len(self.axes) + 7 * bool(self.stagger))
 
     def generate(self, name: str) -> riscv_func.FuncOp:
         b = Builder(1 + len(self.steps))
         count, *addresses = b.arguments
         pointers = [b.pointer(address) for address in addresses]
+        if self.stagger:
+            # An empty loop has two instructions.
+            turns = xpulp.MacOp(
+                b.constant(1), b.emit(xpulp.CoreOp()), b.constant(self.stagger // 2)
+            )
+            for _ in b.loop(b.emit(turns), {}):
+                pass
         loops = [(count, self.steps), *self.axes]
         depth = start_depth(self.body.kept, [steps for _, steps in loops])
         for _ in nest(b, loops[:depth], pointers):

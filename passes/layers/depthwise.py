@@ -14,9 +14,7 @@ from ..kernels.channelwise import Channelwise
 from ..kernels.depthwise import Depthwise
 from ..kernels.kernel import Axis
 from .geometry import alike_windows, box_axes, in_lanes, weight_blocks
-from .launches import Launch, Traffic, cold_cycles, scaled, share
-
-_BANK_BYTES = 4 * GAP8.l1_banks
+from .launches import BANK_BYTES, Launch, Traffic, cold_cycles, scaled, share
 
 
 class _Slides(NamedTuple):
@@ -58,7 +56,7 @@ def _over_banks(
     strides: Shape,
 ) -> list[Launch]:
     """Cores whose channels lie whole rows of banks apart collide, so it may deal them out finer."""
-    traffic = Traffic(body.accesses / body.result_cycles, max(gcd(_BANK_BYTES, *strides[1:3]), 4))
+    traffic = Traffic(body.accesses / body.result_cycles, max(gcd(BANK_BYTES, *strides[1:3]), 4))
     options = [share(body, body.cycles, offsets, (*axes, channels), traffic)]
     width = traffic.period // channels.steps[0]
     if width > 1 and channels.times > width and channels.times % width == 0:

@@ -12,6 +12,8 @@ from ...dialects.attributes import Shape
 from ...dialects.npu.regions import ceil_div
 from ..kernels.kernel import Axis, Body, Kernel, start_depth
 
+BANK_BYTES = 4 * GAP8.l1_banks
+"""From a byte to the next one in its place of the same bank."""
 _LAUNCH_CYCLES, _OUTER_CYCLES, _CALL_CYCLES = 25, 25, 48
 """What the runtime adds to each launch, to one with an outer loop, and to each call."""
 _COMMAND_BYTES = 36
@@ -145,7 +147,7 @@ def _slowdown(traffic: Traffic, outer: Axis, inner: Axis) -> float:
             (i * outer.steps[0] + j * inner.steps[0]) % traffic.period // 4 for i, j in firsts
         ]
         crowd = max(map(places.count, places))
-    load = traffic.rate * crowd * traffic.period / (4 * GAP8.l1_banks)
+    load = traffic.rate * crowd * traffic.period / BANK_BYTES
     return max(1 + traffic.rate * load * 0.6, load)
 
 

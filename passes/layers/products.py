@@ -7,6 +7,7 @@ from itertools import groupby
 from math import gcd, prod
 from typing import NamedTuple
 
+from ...chip import GAP8
 from ...dialects import npu
 from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, ceil_div
@@ -14,7 +15,19 @@ from ..kernels.kernel import Axis
 from ..kernels.matmul import MatMul, MatVec
 from ..kernels.short import ShortMatMul
 from .geometry import box_axes, weight_blocks
-from .launches import Launch, Traffic, advanced, cold_cycles, merged, overlapped, scaled, share
+from .launches import (
+    BANK_BYTES,
+    Launch,
+    Traffic,
+    advanced,
+    cold_cycles,
+    merged,
+    overlapped,
+    scaled,
+    share,
+)
+
+_STAGGER, _LONG_RUN = 20, 10_000
 
 
 def launch_matvec(op: npu.MatVecOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
@@ -67,8 +80,20 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
                 first = box[3].start // op.block + offsets[1] // op.block_bytes
                 alikes = list(_alike_blocks(op, first, offsets, blocks))
                 options += _in_registers(body, merged(pixels), alike, alikes)
-            launches += min(options, key=cold_cycles)
+            launches += map(_staggered, min(options, key=cold_cycles))
     return launches
+
+
+def _staggered(launch: Launch) -> Launch:
+    """
+    Where a tile's pixels lie in one bank, cores in step queue up for it in every iteration. On a
+    long run it pays to start them apart.
+    """
+    body, calls = launch.kernel.body, ceil_div(launch.outer.times, GAP8.cores)
+    is_crowded = isinstance(body, MatMul) and body.pixels > 3 and body.input_step % BANK_BYTES == 0
+    if is_crowded and launch.cycles > calls * _LONG_RUN:
+        return replace(launch, kernel=replace(launch.kernel, stagger=_STAGGER))
+    return launch
 
 
 class _Blocks(NamedTuple):
