@@ -7,7 +7,7 @@ from typing import ClassVar
 from xdsl.dialects.builtin import I64, IntegerAttr, TensorType, UnitAttr
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
-from ..attributes import Ints, Shape, joined, require, shape_of
+from ..attributes import Ints, Shape, integer, ints, joined, require, shape_of
 from ..windows import Window
 from .compute import LAYER, ComputeOp, sliding
 from .regions import Reach, ceil_div
@@ -73,7 +73,10 @@ class ConcatOp(ComputeOp):
 
 @irdl_op_definition
 class PatchesOp(ComputeOp):
-    """The bytes of each window as one pixel. Any bytes fill it up to whole words."""
+    """
+    The bytes of each window as one pixel, over columns padded (left, right) with `value`. Any bytes
+    fill it up to whole words.
+    """
 
     name = "npu.patches"
 
@@ -81,12 +84,20 @@ class PatchesOp(ComputeOp):
     ksize = prop_def(Ints)
     strides = prop_def(Ints)
     dilations = prop_def(Ints)
+    padding = prop_def(Ints, default_value=ints((0, 0)))
+    value = prop_def(IntegerAttr[I64], default_value=integer(0))
 
-    assembly_format = "$input `ksize` $ksize `strides` $strides `dilations` $dilations" + LAYER
+    assembly_format = (
+        "$input `ksize` $ksize `strides` $strides `dilations` $dilations"
+        " (`padding` $padding^)? (`with` $value^)?" + LAYER
+    )
 
     @property
     def window(self) -> Window:
-        return Window(*(x.get_values() for x in (self.ksize, self.strides, self.dilations)))
+        size, strides, dilations = (
+            x.get_values() for x in (self.ksize, self.strides, self.dilations)
+        )
+        return Window(size, strides, dilations, (0, 0, *self.padding.get_values()))
 
     @property
     def granule(self) -> int:
@@ -94,7 +105,9 @@ class PatchesOp(ComputeOp):
 
     def infer_shape(self) -> Shape:
         size = prod(self.window.size) * shape_of(self.input)[-1]
-        return self.window.output_shape(shape_of(self.input), 4 * ceil_div(size, 4))
+        shape = self.window.output_shape(shape_of(self.input), 4 * ceil_div(size, 4))
+        require(max(self.window.padding) < self.window.extent[1], "the padding exceeds the window")
+        return shape
 
     def reaches(self) -> list[list[Reach]]:
         return [sliding(self.window, Reach())]

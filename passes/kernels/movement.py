@@ -78,12 +78,13 @@ class Copy(Run):
 
 @dataclass(frozen=True)
 class Patch(SimpleBody):
-    """Joins runs of `length` bytes into whole words."""
+    """Joins runs of `length` bytes into whole words. One with a negative start is all `value`."""
 
     NAME: ClassVar = "patch"
 
     starts: Shape
     length: int
+    value: int = 0
 
     @cached_property
     def words(self) -> list[list[range]]:
@@ -111,6 +112,8 @@ class Patch(SimpleBody):
         input, output = pointers
 
         def load(piece: range) -> SSAValue:
+            if piece.start < 0:
+                return b.constant(packed(*[self.value] * 4))
             kind = {1: xpulp.LoadByteOp, 2: xpulp.LoadHalfOp}.get(len(piece), xpulp.LoadWordOp)
             return b.load(kind, input, piece.start)
 

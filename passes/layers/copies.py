@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import product
 
 from ...dialects import npu
 from ...dialects.attributes import Shape, shape_of
 from ...dialects.npu.regions import Box, offset_of, sizes, whole
+from ..kernels.kernel import Axis
 from ..kernels.movement import Copy, Fill, Gather, Patch, Pick, Run
 from ..kernels.resize import Bilinear
 from .elementwise import by_lanes
-from .geometry import box_axes, in_lanes
+from .geometry import alike_windows, box_axes, in_lanes
 from .launches import Launch, Traffic, advanced, as_runs, cold_cycles, share
 
 _LONGEST_RUN = 32
@@ -91,13 +91,25 @@ def _concat(op: npu.ConcatOp, box: Box, strides: Sequence[Shape]) -> list[Launch
 
 
 def _patches(op: npu.PatchesOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    (height, width), (down, across) = op.window.size, op.window.dilations
-    rows, columns = (
-        range(0, n * step, step)
-        for n, step in ((height, down * strides[0][1]), (width, across * strides[0][2]))
-    )
-    body = _patch(tuple(map(sum, product(rows, columns))), shape_of(op.input)[3])
-    return share(body, body.cycles, (0, 0), box_axes(box, op.reaches(), strides)[:3], Traffic(0.9))
+    """Windows that hang over a side get kernels of their own."""
+    (height, width), (down, across), reaches = op.window.size, op.window.dilations, op.reaches()
+    (*_, size, depth), (_, row_step, column_step, _) = shape_of(op.input), strides[0]
+    images, rows, columns, _ = box_axes(box, reaches, strides)
+    launches: list[Launch] = []
+    for run, inside, first in alike_windows(box[2], reaches[0][2], size):
+        # Padding lies far below zero, in runs that continue each other as the input's do.
+        starts = tuple(
+            row * down * row_step + (tap - inside.start) * column_step
+            if tap in inside
+            else (tap - 2**16) * depth
+            for row in range(height)
+            for tap in range(0, width * across, across)
+        )
+        body = _patch(starts, depth, op.value.value.data * (min(starts) < 0))
+        offsets = first * column_step, run.start * columns.steps[1]
+        axes = images, rows, Axis(len(run), columns.steps)
+        launches += share(body, body.cycles, offsets, axes, Traffic(0.9))
+    return launches
 
 
 _patch = lru_cache(maxsize=256)(Patch)

@@ -120,7 +120,8 @@ def _in_registers(
 ) -> Iterator[list[Launch]]:
     """The ways to keep the weights of all or half of a block in registers."""
     words = prod(body.counts)
-    crossing = words * (4 - gcd(4, *(axis.steps[0] for axis in pixels))) // 4
+    # A word across two banks takes one more cycle, and more again as all cores read the same.
+    crossing = words * (4 - gcd(4, *(axis.steps[0] for axis in pixels))) // 2
 
     def parts(run: _Blocks, width: int) -> Iterator[ShortMatMul]:
         for first in range(0, body.lanes, width):

@@ -23,6 +23,7 @@ _LONGEST_PATCH, _PATCH_CYCLES = 48, 1500
 """In words; and what the code, the launches and the barriers of one more op cost."""
 _SHORT_RUN, _MOST_LISTED = 8, 3
 """The words that may stay in registers, and the repeats that are worth kernels of their own."""
+_SMALL_IMAGE = 4096
 _MOST_TABLES = 4
 _BLOCKS_IN_A_ROW = 8
 """How many blocks a core is taken to compute for the same pixels."""
@@ -119,8 +120,7 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
 
     widths, groups = [*window.pad_widths], None
     if weights.shape[2] == depth and _patches_pay(window, shape_of(input), channels):
-        geometry = {"ksize": window.size, "strides": window.strides, "dilations": window.dilations}
-        input = lowering.compute(npu.PatchesOp, lowering.pad(input, widths, layer.zero), **geometry)
+        input = _patches(lowering, input, window, layer.zero)
         flat = weights.reshape(1, 1, -1, channels)
         flat = np.pad(flat, ((0, 0), (0, 0), (0, -flat.shape[2] % 4), (0, 0)))
         return _product(replace(layer, weights=flat), lowering, input, Window((1, 1), (1, 1)))
@@ -147,22 +147,37 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
     )
 
 
+def _patches(lowering: Lowering, input: SSAValue, window: Window, zero: int) -> SSAValue:
+    """It pads the columns itself where a padded copy would cost more than kernels for the sides."""
+    widths, sides = [*window.pad_widths], (0, 0)
+    if max(widths[2]) < window.extent[1] and prod(shape_of(input)) > _SMALL_IMAGE:
+        widths[2], sides = sides, widths[2]
+    return lowering.compute(
+        npu.PatchesOp,
+        lowering.pad(input, widths, zero),
+        ksize=window.size,
+        strides=window.strides,
+        dilations=window.dilations,
+        padding=sides,
+        value=zero * any(sides),
+    )
+
+
 def _patches_pay(window: Window, shape: Shape, channels: int) -> bool:
-    """Runs of odd lengths waste parts of words and cross banks, which a copy does only once."""
+    """
+    Runs of odd lengths waste parts of words and cross banks, which a copy does only once. Costs are
+    cycles for a pixel.
+    """
     rows, runs, length = npu.Conv2DOp.runs_of(window, shape[3], grouped=False)
     loose, packed = rows * runs * ceil_div(length, 4), ceil_div(rows * runs * length, 4)
-    step = gcd(
-        4,
-        shape[3] * window.strides[1],
-        shape[3] * (shape[2] + sum(window.padding[2:])) * (rows > 1),
-    )
-    crossing = 1 - step / 4
-    saved = ceil_div(channels, 4) * (
-        loose * (5.8 + 1.1 * crossing) + 0.6 * (rows - 1) - 5.8 * packed
-    )
-    saved -= 3.3 * packed + 2 * (rows * runs - 1) * bool(length % 4)
-    pixels = prod(window.output_shape(shape, 1))
-    return step < 4 and packed <= _LONGEST_PATCH and saved * pixels / GAP8.cores > _PATCH_CYCLES
+    row_bytes = shape[3] * (shape[2] + sum(window.padding[2:]))
+    crossing = 1 - gcd(4, shape[3] * window.strides[1], row_bytes * (rows > 1)) / 4
+    before = loose * (5.8 + 1.1 * crossing) + 0.6 * (rows - 1)
+    # The weights of a short patch stay in registers.
+    after = 5.8 * packed - 3.6 * (packed < _SHORT_RUN - 1)
+    copy = 3.3 * packed + 2 * (rows * runs - 1) * bool(length % 4)
+    saved = (ceil_div(channels, 4) * (before - after) - copy) * prod(window.output_shape(shape, 1))
+    return crossing > 0 and packed <= _LONGEST_PATCH and saved / GAP8.cores > _PATCH_CYCLES
 
 
 def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict[str, Property]]:

@@ -55,7 +55,8 @@ def test_a_single_row_keeps_the_cores_busy(size):
 
 FIRST_LAYERS = {
     "few channels": (False, (1, 40, 40, 3), (16, (3, 3), (2, 2)), ["pad", "patches", "conv2d"]),
-    "dilated": (False, (1, 30, 30, 3), (24, (3, 3), (1, 1), (2, 2)), ["pad", "patches", "conv2d"]),
+    "small": (False, (1, 30, 30, 3), (16, (3, 3)), ["pad", "patches", "conv2d"]),
+    "dilated": (False, (1, 38, 38, 3), (24, (3, 3), (1, 1), (2, 2)), ["pad", "patches", "conv2d"]),
     "uint8": (True, (1, 6, 6, 8), (8,), ["conv2d", "invert"]),
     "one weight": (False, (1, 21, 30, 1), (3, (1, 1), (2, 2)), ["copy", "look_up"]),
     "one weight, uint8": (True, (1, 21, 30, 1), (3,), ["look_up", "invert"]),
