@@ -116,7 +116,7 @@ def _access(
     if 0 <= at <= system.l1_size - size:
         core.ready = _use_bank(banks, at >> 2, core.ready - 1) + 1
         if (at & 3) + size > 4:
-            core.ready = _use_bank(banks, (at >> 2) + 1, core.ready) + 1
+            core.second_word = (at >> 2) + 1
     elif 0 <= address - system.l2_base <= system.l2_size - size:
         at = address - system.l2_base + system.l1_size
         if core.hart < system.cores:
@@ -218,8 +218,19 @@ def run(
     start, end = system.code_start, system.code_end
     while system.now < system.limit:
         now, soonest = system.now, NEVER
-        for index in range(len(cores)):
+        # As on GVSoC, the core that ran last gets the first turn at a bank. An order has an index
+        # in every four bits.
+        order, ran, count, rest, others = system.order, 0, 0, 0, 0
+        for _ in range(len(cores)):
+            index, order = order & 15, order >> 4
             core = cores[index]
+            if core.ready <= now:
+                ran, count = ran << 4 | index, count + 4
+                if core.second_word:
+                    core.ready = _use_bank(banks, core.second_word, now) + 1
+                    core.second_word, core.stalled = 0, core.stalled + core.ready - now
+            else:
+                rest, others = rest | index << others, others + 4
             if core.ready <= now and core.line != core.pc >> line_bits:
                 if core.asleep:
                     core.line = core.kept_line
@@ -247,5 +258,5 @@ def run(
             soonest = now + 1
         if soonest == NEVER:
             return Stop.DEADLOCK.value
-        system.now = soonest
+        system.now, system.order = soonest, rest << count | ran
     return Stop.LIMIT.value

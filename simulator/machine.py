@@ -84,6 +84,7 @@ class Machine:
         for name in CHIP_FIELDS:
             self._system[name] = getattr(chip, name)
         self._system["event_sleep"] = _EVENT_SLEEP
+        self._system["order"] = sum(core << 4 * core for core in range(chip.cores + 1))
         self._cores: Any = np.zeros(chip.cores + 1, CORE)
         self._cores["hart"] = [*range(chip.cores), _CONTROLLER_HART]
         self._cores["ready"][:-1] = NEVER

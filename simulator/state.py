@@ -16,6 +16,7 @@ CORE = np.dtype(
         ("pc", "i8"),
         ("ready", "i8"),  # the cycle of its next instruction
         ("late", "i8"),  # the registers that the next instruction would wait for, as bits
+        ("second_word", "i8"),  # of an access across two, which takes a turn of its own
         ("line", "i8"),  # the line of code in its prefetch buffer
         ("kept_line", "i8"),  # the same, while it sleeps
         ("loop_start", "i8", 2),
@@ -53,6 +54,7 @@ SYSTEM = np.dtype(
         ("code_end", "i8"),
         ("now", "i8"),
         ("limit", "i8"),
+        ("order", "i8"),  # in which the cores take their turns
         ("bus_free", "i8"),  # when the bus to L2 has worked off its backlog
         ("refill_free", "i8"),  # the cache refills one line at a time
         ("random", "i8"),  # picks the way to replace

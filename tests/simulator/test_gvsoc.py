@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gapforge
-from support.chip import DIGITS, assert_exact
+from support.chip import DIGITS, assert_exact, module_of
 from support.layers import LAYERS
 from support.models import Net
+from support.seeded import FAMILIES, network
 
 pytestmark = pytest.mark.skipif("GAP_SDK_HOME" not in os.environ, reason="needs the GAP SDK")
 
@@ -33,3 +34,9 @@ def test_external_memory():
     assert len(program.ports_in_ram) == 2
     assert program.ram_bytes > 41 * 41 * (9 + 24 + 7)
     assert program.run().cycles == pytest.approx(program.run(on="gvsoc").cycles, rel=0.05)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_same_cycles_on_whole_networks(family):
+    program = gapforge.compile(module_of(network(family, 1)))
+    assert program.run().cycles == pytest.approx(program.run(on="gvsoc").cycles, rel=0.03)
