@@ -195,7 +195,7 @@ def _as_bytes(layer: Weighted, blocks: Array, alike: float) -> tuple[Array, dict
     by_repeats = (0 if is_listed else 8 * runs + 6) + 36 * wide.mean()
     is_compact = wide.max() <= 3 + runs * length // 16
     if layer.passes == 2 and is_compact and (by_repeats < by_offset or layer.offset is None):
-        places = np.argwhere(is_wide[:, 0]).ravel().tolist() if is_listed else None
+        places = np.argwhere(is_wide)[:, ::2].ravel().tolist() if is_listed else None
         return in_pieces(blocks, int(wide.max())), {"repeats": int(wide.max()), "repeated": places}
     if layer.offset is not None:
         return blocks - layer.offset, {"offset": layer.offset}
