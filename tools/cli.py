@@ -109,16 +109,15 @@ def compile(
     clock: Clock = GAP8.megahertz,
 ) -> None:
     """Write a model's files for a GAP SDK application, with a self-test of the first input."""
-    from .report import print_ports
+    from .report import print_needs
     from .samples import stream_samples
 
     with _reported():
         program = options.compile(options.load())
         sample = next(stream_samples(program.inputs, input)) if input else None
         program.write(output, sample, megahertz=clock)
-    memory = program.memory
-    typer.echo(f"Wrote {output}. It uses {memory.l1:,} bytes of L1 and {memory.l2:,} of L2.")
-    print_ports(program)
+    typer.echo(f"Wrote {output}.")
+    print_needs(program)
 
 
 @app.command(cls=_WithFileLists)
@@ -142,7 +141,7 @@ def run(
     from ..dialects.network import input_ports, main_function
     from .api import for_chip, prepare, with_camera
     from .reference import run_reference
-    from .report import print_ports, print_result
+    from .report import print_needs, print_result
     from .samples import read_inputs, write_arrays
 
     if keep and on is Runner.REFERENCE:
@@ -176,7 +175,7 @@ def run(
     if as_json:
         return typer.echo(json.dumps(result.summary()))
     print_result(result, from_noise=inputs is None)
-    return print_ports(program) if program else None
+    return print_needs(program) if program else None
 
 
 @app.command(cls=_WithFileLists)

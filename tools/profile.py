@@ -181,7 +181,11 @@ def _memory(launches: Iterable[npu.LaunchOp]) -> Memory:
     near = {buffer for op in launches for buffer in op.buffers}
     users = (use.operation for buffer in near for use in buffer.uses)
     far = {op.l2 for op in users if isinstance(op, npu.TransferOp)}
-    return Memory(_covered(near), sum(npu.describe_buffer(b)[0] for b in far))
+    users = (use.operation for buffer in far for use in buffer.uses)
+    external = {op.l3 for op in users if isinstance(op, npu.ExternalOp)}
+    arena = {b for b in far if isinstance(b.owner, npu.AllocOp) and b.owner.offset is not None}
+    l2, l3 = (sum(npu.describe_buffer(b)[0] for b in own) for own in (far - arena, external))
+    return Memory(_covered(near), _covered(arena) + l2, l3)
 
 
 def _covered(buffers: Iterable[SSAValue]) -> int:

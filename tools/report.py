@@ -86,13 +86,18 @@ def print_result(result: Result, from_noise: bool) -> None:
         )
 
 
-def print_ports(program: "Program") -> None:
+def print_needs(program: "Program") -> None:
+    """Its memory, and the types of its ports."""
+    sizes = program.memory.l2, program.flash_bytes, program.ram_bytes
+    others = zip(sizes, ("L2", "HyperFlash", "HyperRAM"), strict=True)
+    used = "".join(f", {size:,} of {name}" for size, name in others if size)
+    _console().print(f"It uses {program.memory.l1:,} bytes of L1{used}.")
     for role, ports in ("input", program.chip_inputs), ("output", program.chip_outputs):
         for port in ports:
             text = f"On the chip, {role} {printable(port.name)} is {port.dtype}"
             if isinstance(type := port.type.element_type, UniformType):
                 text += f" with scale {format_real(type.scale)} and zero point {type.zero_point}"
-            _console().print(f"{text}.")
+            _console().print(f"{text}{', in HyperRAM' * (port.name in program.ports_in_ram)}.")
 
 
 def print_comparison(

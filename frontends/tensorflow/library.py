@@ -17,7 +17,8 @@ def library(name: str = "tensorflow") -> Any:
         return import_module(name)
     except ModuleNotFoundError:
         raise GapforgeError(
-            "this format needs TensorFlow: pip install 'gapforge[tensorflow]'"
+            "this format needs the extra gapforge[tensorflow]: "
+            "in a clone, run pip install '.[tensorflow]'"
         ) from None
 
 

@@ -134,4 +134,4 @@ def test_tensorflow_is_needed_only_for_its_own_formats(tmp_path):
     code += "[*map(gapforge.load, sys.argv[1:])]"
     assert subprocess.run([sys.executable, "-c", code, path, DIGITS]).returncode == 0
     done = subprocess.run([sys.executable, "-c", code, graph], capture_output=True, text=True)
-    assert "pip install 'gapforge[tensorflow]'" in done.stderr
+    assert "gapforge[tensorflow]: in a clone, run pip install '.[tensorflow]'" in done.stderr

@@ -100,6 +100,7 @@ def test_weights_larger_than_l2_come_from_flash():
     net.dense(net.dense(net.input((1, 1000)), 500), 30)
     program = check(net.build(), l1=56_000, l2=100_000, spill=False)
     assert 500_000 < program.flash_bytes == program.memory.l3
+    assert program.layers[0].memory.l2 < 100_000 < 500_000 < program.layers[0].memory.l3
 
 
 def test_ports_too_large_for_l2_live_in_hyperram():
