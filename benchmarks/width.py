@@ -2,6 +2,7 @@
 Prints cycles against the floor, for networks that nobody tuned for: `uv run benchmarks/width.py`.
 
     width.py networks [SEED...]   one network of each family for each seed
+    width.py uint8 [SEED...]      the same in uint8, with uniform weights around any zero point
     width.py layers [SEED...]     a small and a large layer of each kind
     width.py refresh              rewrites the cycles that tests/passes/test_speed.py expects
 
@@ -10,6 +11,8 @@ Cycles are the built-in simulator's. A model gets no figures unless it has the i
 
 import json
 import sys
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -27,8 +30,9 @@ def table(models):
     print(f"\nRatios from {min(ratios):.2f} to {max(ratios):.2f}")
 
 
-def networks(seeds):
-    table((f"{f} {seed}", seeded.network(f, seed)) for f in seeded.FAMILIES for seed in seeds)
+def networks(seeds, unsigned=False):
+    pairs = product(seeded.FAMILIES, seeds)
+    table((f"{family} {seed}", seeded.network(family, seed, unsigned)) for family, seed in pairs)
 
 
 def layers(seeds):
@@ -48,7 +52,12 @@ def refresh(_):
 
 if __name__ == "__main__":
     command, *seeds = sys.argv[1:] or ["networks"]
-    commands = {"networks": networks, "layers": layers, "refresh": refresh}
+    commands = {
+        "networks": networks,
+        "uint8": partial(networks, unsigned=True),
+        "layers": layers,
+        "refresh": refresh,
+    }
     if command not in commands or not all(map(str.isdigit, seeds)):
         sys.exit(__doc__)
     commands[command](list(map(int, seeds)) or [0])

@@ -43,6 +43,13 @@ def dot_for(unsigned: int) -> type[xpulp.UpdateOp]:
     return xpulp.SumDotUnsignedOp if unsigned else xpulp.SumDotOp
 
 
+def add_offset(b: Builder, sum: SSAValue, word: SSAValue, offset: int, unsigned: int) -> SSAValue:
+    """Adds what a word of the input makes of the weights' offset."""
+    if unsigned:
+        return b.emit(xpulp.SumDotUnsignedOp(sum, word, b.constant(packed(*[offset] * 4))))
+    return add_multiple(b, sum, word, offset)
+
+
 def _accumulate(
     b: Builder,
     sums: Sums,
@@ -115,6 +122,8 @@ class MatMul(Body):
     def cycles(self) -> int:
         loops = sum(2 * prod(self.counts[:depth]) for depth in range(len(self.counts)))
         loops += bool(self.repeats) * (8 * prod(self.counts[:-1]) + 2)
+        # Where one block has several repeats, most have some.
+        loops += max(self.repeats - 1, 0) * ((self.lanes + 1) * (self.pixels + 1) + 4) * 3 // 4
         loops += bool(self.offset) * (2 * self.pixels + 4)
         # A word that lies across two banks takes one more cycle.
         crossing = 4 - gcd(4, self.input_step, *self.strides), 4 - gcd(4, self.output_step)
@@ -145,11 +154,7 @@ class MatMul(Body):
                     b.load(xpulp.LoadWordOp, input, i * self.input_step) for i in range(self.pixels)
                 ]
                 for share, word in zip(shares, words, strict=True):
-                    if self.unsigned:
-                        offsets = b.constant(packed(*[self.offset] * 4))
-                        share.value = b.emit(dot_for(self.unsigned)(share.value, word, offsets))
-                    else:
-                        share.value = add_multiple(b, share.value, word, self.offset)
+                    share.value = add_offset(b, share.value, word, self.offset, self.unsigned)
 
         def emit() -> None:
             sums = _start(b, weights, 0, self.lanes, self.pixels, shares)

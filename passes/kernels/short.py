@@ -12,7 +12,7 @@ from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer
 from .kernel import Body, store_bytes
-from .matmul import dot_for
+from .matmul import add_offset, dot_for
 from .requantization import Epilogue
 
 _REGISTERS = 25
@@ -34,15 +34,27 @@ class ShortMatMul(Body):
     """The room for words that come twice."""
     repeated: Shape = ()
     """Those that do."""
+    offset: int = 0
+    """What each stored weight lacks."""
 
     @property
     def fits(self) -> bool:
-        return self.form.is_line and self.start_cycles + self.lanes <= _REGISTERS
+        return (
+            self.form.is_line
+            and self.start_cycles + self.lanes + 2 * bool(self.offset) <= _REGISTERS
+        )
 
     @property
     def cycles(self) -> int:
         lane = self.words + len(self.repeated) + requantization.cycles(self.form)
-        return self.words + self.lanes * lane + (3, 2, 6, 4)[self.lanes - 1] + self.form.has_lowest
+        share = bool(self.offset) * (1 + self.words + self.lanes)
+        return (
+            self.words
+            + share
+            + self.lanes * lane
+            + (3, 2, 6, 4)[self.lanes - 1]
+            + self.form.has_lowest
+        )
 
     @property
     def instructions(self) -> int:
@@ -73,10 +85,14 @@ class ShortMatMul(Body):
 
         def emit() -> None:
             sums = [b.emit(riscv.MVOp(bias)) for bias in biases]
+            shares = [b.constant(0)] if self.offset else []
             for word in range(self.words):
                 x = b.load(xpulp.LoadWordOp, input, 4 * word)
+                shares = [add_offset(b, share, x, self.offset, self.unsigned) for share in shares]
                 for row in (row for row, own in zip(rows, order, strict=True) if own == word):
                     sums = [b.emit(dot(sum, x, own)) for sum, own in zip(sums, row, strict=True)]
+            for share in shares:
+                sums = [b.emit(riscv.AddOp(sum, share)) for sum in sums]
             tops = [requantize(sum) for requantize, sum in zip(requantizers, sums, strict=True)]
             store_bytes(b, pack(tops), self.lanes, output)
 

@@ -72,11 +72,7 @@ def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> 
                 op.unsigned is not None,
             )
             options = [_best_tiles(body, offsets, merged(pixels), (alike, blocks), True)]
-            if (
-                not body.offset
-                and steps in ((), (4,))
-                and (not repeats or (op.repeated and not op.groups))
-            ):
+            if steps in ((), (4,)) and (not repeats or (op.repeated and not op.groups)):
                 first = box[3].start // op.block + offsets[1] // op.block_bytes
                 alikes = list(_alike_blocks(op, first, offsets, blocks))
                 options += _in_registers(body, merged(pixels), alike, alikes)
@@ -127,7 +123,14 @@ def _in_registers(
         for first in range(0, body.lanes, width):
             lanes = min(width, body.lanes - first)
             yield ShortMatMul(
-                body.form, first, lanes, words, body.unsigned, body.repeats, run.repeated
+                body.form,
+                first,
+                lanes,
+                words,
+                body.unsigned,
+                body.repeats,
+                run.repeated,
+                body.offset,
             )
 
     for width in 4, 2:

@@ -14,8 +14,8 @@ RELU = {"activation": "relu", "zero_point": -128}
 class Drawn(Net):
     """Counts its MACs and weights."""
 
-    def __init__(self, seed):
-        super().__init__(seed)
+    def __init__(self, seed, unsigned):
+        super().__init__(seed, unsigned)
         self.macs = self.weights = self.largest = 0
 
     def weighted(self, x, shape, axis, output, **options):
@@ -119,11 +119,11 @@ FAMILIES = {
 }
 
 
-def network(family, seed):
+def network(family, seed, unsigned=False):
     """A TFLite file. It draws until the network has the right size."""
     draw = random.Random(f"{family} {seed}")
     while True:
-        FAMILIES[family](net := Drawn(seed), draw)
+        FAMILIES[family](net := Drawn(seed, unsigned), draw)
         if net.macs in MACS and net.weights < MOST_WEIGHTS and net.largest < MOST_ELEMENTS:
             return net.build()
 
