@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from xdsl.dialects import riscv
 from xdsl.ir import SSAValue
 
 from ...dialects import xpulp
@@ -45,6 +46,10 @@ class Channelwise(Body):
         return [(0, 0), self.twin] if self.twin else [(0, 0)]
 
     @property
+    def _shares_offset(self) -> bool:
+        return bool(self.twin and self.offset)
+
+    @property
     def _width(self) -> int:
         """The bytes of a line."""
         return self.size[1] + self._slides[-1][0]
@@ -62,14 +67,15 @@ class Channelwise(Body):
     def _held_taps(self) -> int:
         """The words of weights that stay in registers. The others are loaded for each result."""
         (held, words), across = self._words, self.size[1]
-        room = 21 - self._width * held - self.form.record_bytes // 4 - 2 * bool(self.offset)
+        room = 21 - self._width * held - self.form.record_bytes // 4 - bool(self.offset)
         return across * words if across * words <= room else max(room - 3, 0)
 
     @property
     def result_cycles(self) -> int:
         (held, words), across = self._words, self.size[1]
         lines = min(self.stride, self.size[0]) * self._width * (1 + held)
-        dots = across * words * (2 + bool(self.offset)) - self._held_taps
+        dots = 2 * across * words - self._held_taps
+        lines += bool(self.offset) * self._width * held + 3 * self._shares_offset
         finish = requantization.cycles(self.form) + 2 + (across == 1)
         return lines + len(self._slides) * (dots + finish)
 
@@ -94,14 +100,22 @@ class Channelwise(Body):
         input, weights, output = pointers
         (held, words), (along, across) = self._words, self.size
         slide = Slide(self.count, self.stride, along, self.padding)
-        bias, *taps = (b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + self._held_taps))
+
+        def load_tap(index: int) -> SSAValue:
+            """The single weight for the newest byte is a whole number."""
+            if index % words < held:
+                return b.load(xpulp.LoadWordOp, weights, 4 + 4 * index)
+            stored = b.load(xpulp.LoadByteOp, weights, 4 + 4 * index)
+            return b.emit(riscv.AddiOp(stored, self.offset)) if self.offset else stored
+
+        bias, taps = b.load(xpulp.LoadWordOp, weights), list(map(load_tap, range(self._held_taps)))
         epilogue = Epilogue(b, self.form, 1, weights, 4 + 4 * across * words)
         requantize, pack = epilogue.load_channel(0), epilogue.load_packer(single=True)
         outside = packed(*[self.value] * 4)
 
         def load(line: int, tap: int) -> SSAValue:
             if (place := slide.place(line)) is None:
-                return b.constant(outside)
+                return b.constant(self.value)
             return b.load(xpulp.LoadByteOp, input, place * self.gaps[0] + tap * self.gaps[1])
 
         def loads(line: int) -> Iterator[SSAValue]:
@@ -122,29 +136,36 @@ class Channelwise(Body):
             for history, byte in zip(histories, loads(line), strict=True):
                 push(history, byte)
 
-        def add(sum: SSAValue, tap: int, operands: list[tuple[SSAValue, int]]) -> SSAValue:
-            factors = [
-                taps[i] if i < len(taps) else b.load(xpulp.LoadWordOp, weights, 4 + 4 * i)
-                for i in range(tap * words, (tap + 1) * words)
-            ]
-            for (word, count), factor in zip(operands, factors, strict=False):
-                sum = b.emit(xpulp.SumDotOp(sum, word, factor))
-                sum = add_multiple(b, sum, word, self.offset, count)
+        def add(sum: SSAValue, tap: int, operands: list[SSAValue]) -> SSAValue:
+            indices = range(tap * words, (tap + 1) * words)
+            factors = [taps[i] if i < len(taps) else load_tap(i) for i in indices]
+            kinds = [*[xpulp.SumDotOp] * held, xpulp.MacOp]
+            for kind, operand, factor in zip(kinds, operands, factors, strict=False):
+                sum = b.emit(kind(sum, operand, factor))
             return sum
 
         def step(histories: list[list[Variable]], lines: range) -> list[SSAValue]:
             for line in lines[:-1]:
                 take(histories, line)
-            sums = [bias] * len(self._slides)
+            # The last sum is what the offset adds to both slides.
+            sums = [*[bias] * len(self._slides), *[b.constant(0)] * self._shares_offset]
             for tap, (history, newest) in enumerate(zip(histories, loads(lines[-1]), strict=True)):
                 if held == words:
                     push(history, newest)
-                operands = [*((word.value, 4) for word in history), (newest, 1)]
-                for index, (first, _) in enumerate(self._slides):
-                    if tap - first in range(across):
-                        sums[index] = add(sums[index], tap - first, operands)
+                users = [
+                    i for i, (first, _) in enumerate(self._slides) if tap - first in range(across)
+                ]
+                for i in users:
+                    sums[i] = add(
+                        sums[i], tap - self._slides[i][0], [*(w.value for w in history), newest]
+                    )
+                for word in history:
+                    i = users[0] if len(users) == 1 else -1
+                    sums[i] = add_multiple(b, sums[i], word.value, self.offset)
                 if held < words:
                     push(history, newest)
+            if self._shares_offset:
+                return [b.emit(riscv.AddOp(sum, sums[-1])) for sum in sums[:-1]]
             return sums
 
         def emit() -> None:

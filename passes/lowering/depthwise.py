@@ -44,12 +44,9 @@ def _sliding_cycles(window: Window, axis: int, length: int, has_offset: bool) ->
     if not can_slide(window, axis) or beside * held > most:
         return inf
     lines = min(window.strides[axis], along) + along / 2 * window.dilations[axis] / length
+    products = words * (1 + (beside * (held + words) > most)) + held * has_offset
     # Going down, the kernel depends on the rows of a tile.
-    return (
-        beside
-        * (lines * (1 + held) + words * (1 + has_offset + (beside * (held + words) > most)))
-        * (1.2, 1)[axis]
-    )
+    return beside * (lines * (1 + held) + products) * (1.2, 1)[axis]
 
 
 def _channelwise(
