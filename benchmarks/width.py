@@ -2,7 +2,7 @@
 Prints cycles against the floor, for networks that nobody tuned for: `uv run benchmarks/width.py`.
 
     width.py networks [SEED...]   one network of each family for each seed
-    width.py uint8 [SEED...]      the same in uint8, with uniform weights around any zero point
+    width.py uint8 [SEED...]      the same in uint8, with uniform weights and random zero points
     width.py layers [SEED...]     a small and a large layer of each kind
     width.py refresh              rewrites the cycles that tests/passes/test_speed.py expects
 

@@ -6,6 +6,7 @@ import pytest
 
 from gapforge.dialects import npu
 from gapforge.dialects.attributes import shape_of
+from gapforge.passes.lowering.weights import Weighted
 from gapforge.tools.api import prepare
 from support.chip import assert_exact, module_of
 from support.models import Net
@@ -64,4 +65,14 @@ def test_a_long_fully_connected_layer():
     net = Net(unsigned=True)
     net.dense(net.input((1, 20_000)), 5)
     assert shape_of(lowered(net).weights)[1] < 20_100
+    assert_exact(net.build())
+
+
+@pytest.mark.parametrize("kind", LAYERS)
+def test_passes_serve_where_no_offset_does(kind, monkeypatch):
+    """As with a zero point for each channel, which a TFLite file can't have."""
+    monkeypatch.setattr(Weighted, "offset", None)
+    net = Net(unsigned=True)
+    LAYERS[kind](net, weights_zero=-128)
+    assert " passes " in str(lowered(net))
     assert_exact(net.build())
