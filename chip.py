@@ -27,7 +27,6 @@ class Chip:
     """The largest size, row length and stride of one transfer."""
     dma_in_flight: int
     dma_bytes_per_cycle: int
-    dma_latency: int
 
     ram_size: int
     flash_size: int
@@ -68,7 +67,6 @@ GAP8 = Chip(
     dma_max_bytes=32_767,
     dma_in_flight=4,
     dma_bytes_per_cycle=8,
-    dma_latency=23,
     ram_size=8 << 20,
     flash_size=64 << 20,
     external_max_bytes=32_764,

@@ -40,6 +40,12 @@ class Layout:
             self.flash = self._constant_bytes(npu.Memory.FLASH)
             """The content of flash.bin."""
             self._lay_out_commands(l2 - self.code_bytes - self._data_bytes)
+        self.states = {
+            offset_of(op.output): op.value.data.data
+            for op in function.body.ops
+            if isinstance(op, npu.ConstantOp) and op.is_state is not None
+        }
+        """The first bytes of each, by its offset among the constants."""
         self.macs = sum(op.macs.value.data for op in module.ops if isinstance(op, npu.LayerOp))
 
     @property

@@ -102,12 +102,13 @@ def blend(x: Array, rows: Neighbours, columns: Neighbours) -> Array:
     return reduce(np.add, terms)
 
 
+def neighbours(op: tf.ResizeBilinearOp, axis: int) -> Neighbours:
+    positions = sample_positions(op, axis) - 0.5 * (op.half_pixel_centers is not None)
+    lower = np.maximum(np.floor(positions), 0)
+    share = positions - lower
+    return [(lower.astype(int), 1 - share), (np.ceil(positions).astype(int), share)]
+
+
 @evaluate.register
 def interpolate(op: tf.ResizeBilinearOp, x: Array) -> Array:
-    def neighbours(axis: int) -> Neighbours:
-        positions = sample_positions(op, axis) - 0.5 * (op.half_pixel_centers is not None)
-        lower = np.maximum(np.floor(positions), 0)
-        share = positions - lower
-        return [(lower.astype(int), 1 - share), (np.ceil(positions).astype(int), share)]
-
-    return blend(x, neighbours(1), neighbours(2))
+    return blend(x, neighbours(op, 1), neighbours(op, 2))

@@ -36,12 +36,14 @@ from .compute import (
 )
 from .depthwise import ChannelwiseOp, DepthwiseOp
 from .movement import BilinearOp, ConcatOp, CopyOp, GatherOp, PatchesOp
+from .partial import PartialSumsOp, TotalOp
 from .products import Conv2DOp, MatVecOp, ProductOp
 from .recurrent import CellOp, GatesOp
 from .requantization import Form, FormAttr
 from .structure import (
     ConstantOp,
     GroupOp,
+    KeepOp,
     LayerOp,
     Memory,
     MemoryAttr,
@@ -86,6 +88,7 @@ __all__ = [
     "GatherOp",
     "GroupOp",
     "InvertOp",
+    "KeepOp",
     "KernelOp",
     "LaunchOp",
     "LayerOp",
@@ -99,6 +102,7 @@ __all__ = [
     "ObserveOp",
     "PadOp",
     "PartOp",
+    "PartialSumsOp",
     "PatchesOp",
     "PoolOp",
     "PortOp",
@@ -111,6 +115,7 @@ __all__ = [
     "StoreOp",
     "SumOp",
     "TableAddOp",
+    "TotalOp",
     "TransferOp",
     "TransferType",
     "WaitOp",
@@ -147,6 +152,7 @@ NPU = Dialect(
         GatherOp,
         GroupOp,
         InvertOp,
+        KeepOp,
         KernelOp,
         LaunchOp,
         LayerOp,
@@ -157,6 +163,7 @@ NPU = Dialect(
         MulOp,
         ObserveOp,
         PadOp,
+        PartialSumsOp,
         PartOp,
         PatchesOp,
         PortOp,
@@ -167,6 +174,7 @@ NPU = Dialect(
         StoreOp,
         SumOp,
         TableAddOp,
+        TotalOp,
         WaitOp,
         YieldOp,
     ],

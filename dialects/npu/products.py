@@ -167,16 +167,13 @@ class MatVecOp(ProductOp):
     name = "npu.matvec"
 
     channels = prop_def(IntegerAttr[I64])
-    lanes = prop_def(IntegerAttr[I64], default_value=integer(4))
     offset = opt_prop_def(UnitAttr)
 
-    assembly_format = (
-        "$input `,` $weights `channels` $channels (`lanes` $lanes^)? (`offset` $offset^)?" + FORM
-    )
+    assembly_format = "$input `,` $weights `channels` $channels (`offset` $offset^)?" + FORM
 
     @property
     def block(self) -> int:
-        return self.lanes.value.data
+        return 4
 
     @property
     def words(self) -> int:
@@ -189,7 +186,6 @@ class MatVecOp(ProductOp):
     def infer_shape(self) -> Shape:
         *rows, _ = shape_of(self.input)
         require(prod(rows) == 1, "the input must be one vector")
-        require(self.block in range(1, 5), "a block has 1 to 4 lanes")
         return *rows, self.channels.value.data
 
     def reaches(self) -> list[list[Reach]]:

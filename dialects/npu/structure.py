@@ -167,16 +167,20 @@ def is_whole(value: SSAValue) -> bool:
 
 @irdl_op_definition
 class ConstantOp(IRDLOperation):
-    """Bytes: a tensor, or a buffer at an `offset` among the constants in L2 or in flash."""
+    """
+    Bytes: a tensor, or a buffer at an `offset` among the constants in L2 or in flash. A `state` has
+    its value only until a run changes it.
+    """
 
     name = "npu.constant"
 
     value = prop_def(DenseIntOrFPElementsAttr)
     offset = opt_prop_def(IntegerAttr[I64])
+    is_state = opt_prop_def(UnitAttr)
     output = result_def(TensorType | MemRefType)
 
     traits = traits_def(Pure())
-    assembly_format = "(`at` $offset^)? $value attr-dict `->` type($output)"
+    assembly_format = "(`state` $is_state^)? (`at` $offset^)? $value attr-dict `->` type($output)"
 
     def __init__(self, values: Array, type: Attribute | None = None):
         value = dense(values)
@@ -188,6 +192,24 @@ class ConstantOp(IRDLOperation):
             and len(self.value) == prod(self.output.type.get_shape()),
             "the value must have a byte for each element of the result",
         )
+
+
+@irdl_op_definition
+class KeepOp(IRDLOperation):
+    """Makes a tensor the next run's `state`. Nothing may read that once the tensor is computed."""
+
+    name = "npu.keep"
+
+    input = operand_def(TensorType)
+    state = operand_def(TensorType)
+
+    assembly_format = "$input `as` $state attr-dict `:` type(operands)"
+
+    def verify_(self) -> None:
+        owner = self.state.owner
+        require(isinstance(owner, ConstantOp) and owner.is_state is not None, "it needs a state")
+        require(self.input.type == self.state.type, "the state must keep its type")
+        require(isinstance(self.input.owner, ComputeOp | GroupOp), "the input must be computed")
 
 
 class Memory(StrEnum):

@@ -51,6 +51,7 @@ class LSTMOp(RecurrentOp):
     0. With `emit_cell` the result has the cell in place of the hidden state.
 
     A quantised one is tflite-micro's: an i32 bias, and a cell of i16 whose scale is a power of two.
+    On the chip, one that is `stateful` starts where the run before ended, until it is reset.
     """
 
     name = "tf.LSTM"
@@ -64,14 +65,19 @@ class LSTMOp(RecurrentOp):
     cell = operand_def(TensorType)
     clip = prop_def(Real, default_value=real(0))
     emit_cell = opt_prop_def(UnitAttr)
+    stateful = opt_prop_def(UnitAttr)
 
     assembly_format = (
-        _COMMON + "$cell (`clip` $clip^)? (`emit_cell` $emit_cell^)?" + _BACKWARDS + TYPES
+        _COMMON
+        + "$cell (`clip` $clip^)? (`emit_cell` $emit_cell^)? (`stateful` $stateful^)?"
+        + _BACKWARDS
+        + TYPES
     )
 
     def verify_elements(self) -> None:
         require(shape_of(self.cell) == shape_of(self.hidden), "the two states need one shape")
         if kind_of(self.input) != "q":
+            require(self.stateful is None, "only a quantised one can be stateful")
             return require_alike("f", *self.operands, self.output)
         require_alike("q", self.input, self.hidden, self.output)
         kinds = "".join(map(kind_of, (self.weights, self.recurrent, self.bias, self.cell)))

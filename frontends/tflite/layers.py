@@ -111,6 +111,6 @@ def lstm(node: TFLiteNode) -> SSAValue:
     bias = node.concat([node.input(index) for index in range(12, 16)], 0)
     states = (node.reshape(node.input(index), (shape_of(x)[0], -1)) for index in (18, 19))
     operands = x, _gates(node, x, 1), _gates(node, x, 5), bias, *states
-    return node.move_axis(
-        node.result(tf.LSTMOp, *operands, clip=node.attribute("cell_clip")), 1, time
-    )
+    is_kept = all(getattr(node.source.inputs[index], "is_state", False) for index in (18, 19))
+    stateful, clip = is_kept and tf.kind_of(x) == "q", node.attribute("cell_clip")
+    return node.move_axis(node.result(tf.LSTMOp, *operands, clip=clip, stateful=stateful), 1, time)

@@ -14,7 +14,7 @@ from .channelwise import Channelwise
 from .depthwise import Depthwise
 from .elementwise import Add, Extreme, LookUp, Mul, TableAdd
 from .kernel import Axis, Body, Kernel
-from .matmul import MatMul, MatVec
+from .matmul import MatMul
 from .movement import Copy, Fill, Gather, Patch, Pick
 from .pools import AvgPool, MaxPool
 from .recurrent import Cell, Gate
@@ -22,6 +22,7 @@ from .resize import Bilinear
 from .short import ShortMatMul
 from .softmax import Softmax, SoftmaxPart
 from .sums import ArgMax, Dot, Sum
+from .vectors import MatVec, PartialSums, Total
 
 BODIES: dict[str, type[Body]] = {
     body.NAME: body
@@ -42,6 +43,8 @@ BODIES: dict[str, type[Body]] = {
         LookUp,
         MatMul,
         MatVec,
+        PartialSums,
+        Total,
         MaxPool,
         Mul,
         Patch,

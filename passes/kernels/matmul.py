@@ -1,4 +1,4 @@
-"""Matrix products: convolutions and fully connected layers."""
+"""Matrix products, for convolutions and all that lowers to one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from ...dialects.attributes import Shape
 from ...dialects.npu import Form
 from . import requantization
 from .builder import Builder, Pointer, Variable
-from .kernel import Axis, Body, SimpleBody, add_multiple, nest, packed, store_bytes
+from .kernel import Axis, Body, add_multiple, nest, packed, store_bytes
 from .requantization import Epilogue
 
 Sums = list[list[Variable]]
 """For each channel, the sum of each pixel."""
 
 
-def _start(
+def load_biases(
     b: Builder,
     weights: Pointer,
     offset: int,
@@ -50,7 +50,7 @@ def add_offset(b: Builder, sum: SSAValue, word: SSAValue, offset: int, unsigned:
     return add_multiple(b, sum, word, offset)
 
 
-def _accumulate(
+def accumulate(
     b: Builder,
     sums: Sums,
     input: Pointer,
@@ -70,7 +70,7 @@ def _accumulate(
     return pixel
 
 
-def _finish(b: Builder, sums: Sums, epilogue: Epilogue, output: Pointer, pixel_step: int) -> None:
+def finish(b: Builder, sums: Sums, epilogue: Epilogue, output: Pointer, pixel_step: int) -> None:
     tops = [
         list(map(epilogue.load_channel(lane), (sum.value for sum in row)))
         for lane, row in enumerate(sums)
@@ -80,15 +80,15 @@ def _finish(b: Builder, sums: Sums, epilogue: Epilogue, output: Pointer, pixel_s
         store_bytes(b, pack(column), len(sums), output, index * pixel_step)
 
 
-def _cycles(form: Form, lanes: int, pixels: int, words: int) -> int:
+def product_cycles(form: Form, lanes: int, pixels: int, words: int) -> int:
     products = words * (lanes * pixels + lanes + pixels)
     results = lanes * pixels * (1 + requantization.cycles(form)) + pixels
     return products + results + requantization.loads(form, lanes) + 5
 
 
-def _instructions(form: Form, lanes: int, pixels: int) -> int:
+def product_instructions(form: Form, lanes: int, pixels: int) -> int:
     waits = requantization.cycles(form) - requantization.instructions(form)
-    return _cycles(form, lanes, pixels, 1) - lanes * pixels * waits
+    return product_cycles(form, lanes, pixels, 1) - lanes * pixels * waits
 
 
 @dataclass(frozen=True)
@@ -128,12 +128,12 @@ class MatMul(Body):
         # A word that lies across two banks takes one more cycle.
         crossing = 4 - gcd(4, self.input_step, *self.strides), 4 - gcd(4, self.output_step)
         loops += self.pixels * (prod(self.counts) * crossing[0] + crossing[1]) // 4
-        return loops + _cycles(self.form, self.lanes, self.pixels, prod(self.counts))
+        return loops + product_cycles(self.form, self.lanes, self.pixels, prod(self.counts))
 
     @property
     def instructions(self) -> int:
         extra = 5 * self.pixels * bool(self.offset) + 8 * bool(self.repeats) + 3 * len(self.counts)
-        return _instructions(self.form, self.lanes, self.pixels) + extra
+        return product_instructions(self.form, self.lanes, self.pixels) + extra
 
     @property
     def kept(self) -> int | None:
@@ -157,9 +157,9 @@ class MatMul(Body):
                     share.value = add_offset(b, share.value, word, self.offset, self.unsigned)
 
         def emit() -> None:
-            sums = _start(b, weights, 0, self.lanes, self.pixels, shares)
+            sums = load_biases(b, weights, 0, self.lanes, self.pixels, shares)
             end = (self._in_pieces if self.repeats else self._in_order)(b, sums, input, weights)
-            _finish(b, sums, Epilogue(b, self.form, 4, weights, end), output, self.output_step)
+            finish(b, sums, Epilogue(b, self.form, 4, weights, end), output, self.output_step)
 
         return emit
 
@@ -173,7 +173,7 @@ class MatMul(Body):
     def _in_order(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
         """Adds up the products, and returns where the weights end."""
         for _ in nest(b, self._axes(len(self.counts), 16), (input, weights)):
-            _accumulate(b, sums, input, self.input_step, weights, 16, dot_for(self.unsigned))
+            accumulate(b, sums, input, self.input_step, weights, 16, dot_for(self.unsigned))
         return 16 + 16 * prod(self.counts)
 
     def _in_pieces(self, b: Builder, sums: Sums, input: Pointer, weights: Pointer) -> int:
@@ -183,9 +183,7 @@ class MatMul(Body):
             count = b.variable(b.load(xpulp.LoadWordOp, weights, 16))
             for _ in b.loop(count, {input: -4, weights: 4}):
                 for _ in b.loop(count.value, {input: 4, weights: 16}):
-                    _accumulate(
-                        b, sums, input, self.input_step, weights, 20, dot_for(self.unsigned)
-                    )
+                    accumulate(b, sums, input, self.input_step, weights, 20, dot_for(self.unsigned))
                 count.value = b.load(xpulp.LoadWordOp, weights, 20)
             # However the run was cut, the pointer has come to its last word.
             input.position += 4 * self.counts[-1] - 4
@@ -193,47 +191,3 @@ class MatMul(Body):
         weights.value = b.emit(riscv.AddOp(weights.value, unused))
         weights.position = 16 + 16 * prod(self.counts) + 8 * runs + 20 * self.repeats
         return weights.position + 4
-
-
-@dataclass(frozen=True)
-class MatVec(SimpleBody):
-    """`lanes` channels of a block, for one vector whose length the block itself states."""
-
-    NAME: ClassVar = "matvec"
-
-    form: Form
-    block: int
-    lanes: int
-    has_offset: int = 0
-
-    def cycles(self, words: int) -> int:
-        return _cycles(self.form, self.lanes, 1, words) + self.has_offset * (words + 8)
-
-    @property
-    def instructions(self) -> int:
-        return _instructions(self.form, self.lanes, 1) + 8 * self.has_offset - 8
-
-    def own_steps(self, steps: Shape) -> Shape:
-        # The loop over the words has passed the weights themselves.
-        return 0, self._header + self.form.block_bytes(self.block), self.block
-
-    @property
-    def _header(self) -> int:
-        return 4 * (1 + self.has_offset + self.block)
-
-    def emit(self, b: Builder, pointers: Sequence[Pointer]) -> None:
-        input, weights, output = pointers
-        words, *offsets = (
-            b.load(xpulp.LoadWordOp, weights, 4 * i) for i in range(1 + self.has_offset)
-        )
-        sums = _start(b, weights, self._header - 4 * self.block, self.lanes, 1)
-        totals = [b.variable(b.constant(0)) for _ in offsets]
-        vector = b.pointer(b.address(input))
-        for _ in b.loop(words, {vector: 4, weights: 4 * self.block}):
-            word = _accumulate(b, sums, vector, 0, weights, self._header)
-            for total in totals:
-                total.value = add_multiple(b, total.value, word, 1)
-        for total, offset in zip(totals, offsets, strict=True):
-            for (sum,) in sums:
-                sum.value = b.emit(xpulp.MacOp(sum.value, total.value, offset))
-        _finish(b, sums, Epilogue(b, self.form, self.block, weights, self._header), output, 0)

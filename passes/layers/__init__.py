@@ -13,10 +13,10 @@ from ..kernels.pools import AvgPool, MaxPool
 from ..kernels.recurrent import Cell, Gate
 from ..kernels.softmax import Softmax, SoftmaxPart
 from ..kernels.sums import ArgMax, Dot, Sum
-from . import copies, depthwise, elementwise
+from . import copies, depthwise, elementwise, vectors
 from .geometry import alike_windows, box_axes, in_lanes
 from .launches import Launch, cold_cycles, share, total_cycles
-from .products import launch_convolution, launch_matvec
+from .products import launch_convolution
 
 
 @singledispatch
@@ -25,7 +25,13 @@ def launches_for(op: npu.ComputeOp, box: Box, strides: Sequence[Shape]) -> list[
     raise NotImplementedError(op.name)
 
 
-for _rule in *copies.RULES, *elementwise.RULES, *depthwise.RULES, launch_convolution, launch_matvec:
+for _rule in (
+    *copies.RULES,
+    *elementwise.RULES,
+    *depthwise.RULES,
+    *vectors.RULES,
+    launch_convolution,
+):
     launches_for.register(_rule)
 
 

@@ -1,4 +1,4 @@
-"""The launches of ops with weights."""
+"""The launches of convolutions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from ...dialects import npu
 from ...dialects.attributes import Shape
 from ...dialects.npu.regions import Box, ceil_div
 from ..kernels.kernel import Axis
-from ..kernels.matmul import MatMul, MatVec
+from ..kernels.matmul import MatMul
 from ..kernels.short import ShortMatMul
 from .geometry import box_axes, weight_blocks
 from .launches import (
@@ -28,14 +28,6 @@ from .launches import (
 )
 
 _STAGGER, _LONG_RUN = 20, 10_000
-
-
-def launch_matvec(op: npu.MatVecOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:
-    launches: list[Launch] = []
-    for lanes, offsets, axis in weight_blocks(op, len(box[-1]), 0):
-        body = MatVec(op.form.data, op.block, lanes, op.offset is not None)
-        launches += share(body, body.cycles(op.words), offsets, [axis], Traffic(0.55))
-    return launches
 
 
 def launch_convolution(op: npu.Conv2DOp, box: Box, strides: Sequence[Shape]) -> list[Launch]:

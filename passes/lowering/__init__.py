@@ -45,6 +45,7 @@ class _Conversion:
         self.builder = Builder(InsertPoint.before(self.terminator))
         self.values: dict[SSAValue, SSAValue] = {}
         self.constants: dict[Attribute, SSAValue] = {}
+        self.states: dict[SSAValue, SSAValue] = {}
 
     def run(self) -> None:
         function = self.function
@@ -61,6 +62,10 @@ class _Conversion:
         for port, output in zip(output_ports(function), outputs, strict=True):
             with blame(f"output {port.name!r}"):
                 stored.append(self._owned_bytes(port.name, chip_output(output), owned))
+        # Only now is it safe to overwrite them.
+        for state, last in self.states.items():
+            copy = self._layer("state", "Copy", last).copy(last, [(0, 0)] * len(shape_of(last)))
+            self.builder.insert(npu.KeepOp.create(operands=[copy, state]))
         results = [
             self.builder.insert(npu.ResultOp(x, chip_output(y).type)).output
             for x, y in zip(stored, outputs, strict=True)
@@ -72,7 +77,7 @@ class _Conversion:
                 ).output
         Rewriter.replace_op(self.terminator, ReturnOp(*results))
         for op in list(reversed(function.body.block.ops))[1:]:
-            if op.results[0].first_use is None and not isinstance(op, npu.PortOp):
+            if not isinstance(op, npu.PortOp | npu.KeepOp) and op.results[0].first_use is None:
                 Rewriter.erase_op(op)
 
     def _layer(self, node: str, kind: str, result: SSAValue, macs: int = 0) -> Lowering:
@@ -80,7 +85,9 @@ class _Conversion:
         self.taken[kind] += 1
         layer = npu.LayerOp(symbol, node, kind, shape_of(result), macs, dtype.name)
         Rewriter.insert_op(layer, InsertPoint.before(self.function))
-        return Lowering(self.builder, self.values, self.constants, SymbolRefAttr(symbol))
+        return Lowering(
+            self.builder, self.values, self.constants, self.states, SymbolRefAttr(symbol)
+        )
 
     def _port(self, name: str, value: SSAValue) -> Operation | Block:
         require_bytes(value)

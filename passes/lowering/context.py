@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 from xdsl.builder import Builder
-from xdsl.dialects.builtin import SymbolRefAttr, TensorType, i8
+from xdsl.dialects.builtin import SymbolRefAttr, TensorType, UnitAttr, i8
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects import npu, tf
@@ -78,6 +78,8 @@ class Lowering:
     """The bytes that stand for each `tf` value so far."""
     constants: dict[Attribute, SSAValue]
     """Those made so far. Equal ones are stored once."""
+    states: dict[SSAValue, SSAValue]
+    """Each state so far, with what the next run finds in it."""
     layer: SymbolRefAttr
 
     def operand(self, value: SSAValue, shape: Sequence[int] | None = None) -> SSAValue:
@@ -96,6 +98,11 @@ class Lowering:
         if op.value not in self.constants:
             self.constants[op.value] = self.builder.insert(op).output
         return self.constants[op.value]
+
+    def state(self, values: Array) -> SSAValue:
+        op = npu.ConstantOp(np.ascontiguousarray(values).view(np.int8))
+        op.is_state = UnitAttr()
+        return self.builder.insert(op).output
 
     def reshape(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
         if shape_of(value) == tuple(shape):

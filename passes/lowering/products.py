@@ -15,10 +15,9 @@ from ...dialects.windows import Window
 from ...interpreter.fixed_point import wrap
 from .context import BYTES, Lowering
 from .depthwise import lower_depthwise
+from .vectors import lower_vector
 from .weights import Weighted, as_terms, in_pieces, interleaved
 
-_LONG_VECTOR = 4096
-"""Past this length a block has one channel, so that the smallest tile stays small."""
 _LONGEST_PATCH, _PATCH_CYCLES = 48, 1500
 """In words; and what the code, the launches and the barriers of one more op cost."""
 _SHORT_RUN, _MOST_LISTED = 8, 3
@@ -111,7 +110,7 @@ def _product(layer: Weighted, lowering: Lowering, input: SSAValue, window: Windo
     channels = weights.shape[3]
     is_vector = weights.shape[:3] == (1, 1, depth) and prod(pixels) == 1 and not any(window.padding)
     if is_vector and layer.offset is not None and not layer.unsigned:
-        return _matvec(layer, lowering, input)
+        return lower_vector(layer, lowering, input)
 
     # The kernel can read a uint8 port as it is.
     source, before = lowering.before_table(input)
@@ -213,21 +212,3 @@ def _merge_groups(weights: Array, count: int) -> tuple[Array, tuple[int, int] | 
         merged[:, :, place][..., places == place] = weights[..., places == place]
     groups = (joined * depth, joined * outputs) if joined < count else None
     return merged.reshape(height, width, -1, channels), groups
-
-
-def _matvec(layer: Weighted, lowering: Lowering, input: SSAValue) -> SSAValue:
-    """Transfers bound its time, so it takes the form that most layers can share a kernel for."""
-    (depth, channels), offset = layer.weights.shape[2:], layer.offset or 0
-    lanes = 4 if depth <= _LONG_VECTOR else 1
-    blocks = interleaved(layer.weights[0, 0].T[:, None], lanes) - offset
-    packed, form = layer.pack(blocks, lanes, general=layer.has_general_form)
-    header = np.array([ceil_div(depth, 4), *[offset] * bool(offset)], "<i4").view(np.int8)
-    return lowering.compute(
-        npu.MatVecOp,
-        input,
-        lowering.constant(np.hstack([np.tile(header, (len(packed), 1)), packed])),
-        channels=channels,
-        lanes=lanes,
-        offset=bool(offset),
-        form=npu.FormAttr(form),
-    )

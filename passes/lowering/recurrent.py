@@ -47,12 +47,16 @@ def lower_lstm(op: tf.LSTMOp, lowering: Lowering) -> SSAValue:
     )
     input = lowering.operand(op.input, (batch * steps, shape_of(op.input)[2]))
 
+    def hidden_of(state: SSAValue) -> SSAValue:
+        return lowering.reshape(lowering.slice(state, [range(units), range(2, 3)]), (units,))
+
     states: dict[int, SSAValue] = {}
     for row, cell, first in zip(
         range(0, batch * steps, steps), _constant(op.cell), _constant(op.hidden), strict=True
     ):
-        state = lowering.constant(np.stack([cell, first], axis=1).astype("<i2"))
-        hidden = lowering.constant(first)
+        start = np.stack([cell, first], axis=1).astype("<i2")
+        state = kept = lowering.constant(start) if op.stateful is None else lowering.state(start)
+        hidden = hidden_of(state)
         for step in range(row, row + steps)[:: 1 if op.backwards is None else -1]:
             gates = lowering.reshape(
                 lowering.compute(npu.GatesOp, input, hidden, weights, step=step), (units, 8)
@@ -60,7 +64,7 @@ def lower_lstm(op: tf.LSTMOp, lowering: Lowering) -> SSAValue:
             state = lowering.compute(
                 npu.CellOp, gates, state, table, limit=arithmetic.limit, shift=arithmetic.shift
             )
-            states[step] = hidden = lowering.reshape(
-                lowering.slice(state, [range(units), range(2, 3)]), (units,)
-            )
+            states[step] = hidden = hidden_of(state)
+        if op.stateful is not None:
+            lowering.states[kept] = state
     return lowering.compute(npu.ConcatOp, [states[step] for step in sorted(states)], axis=0)

@@ -5,8 +5,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, Shape, shape_of
-from ...interpreter.layers import Neighbours
-from ...interpreter.movement import sample_positions
+from ...interpreter.layers import neighbours
 from ...interpreter.quantized import is_legacy
 from ...interpreter.quantized_ops import fixed_neighbours
 from .context import Lowering
@@ -14,7 +13,7 @@ from .context import Lowering
 
 def lower_bilinear(op: tf.ResizeBilinearOp, lowering: Lowering) -> SSAValue:
     """For uint8 it is defined in float. Integers do as well where no step has to round."""
-    axes = [(_float_neighbours if is_legacy(op) else fixed_neighbours)(op, axis) for axis in (1, 2)]
+    axes = [(neighbours if is_legacy(op) else fixed_neighbours)(op, axis) for axis in (1, 2)]
     shares = [second[1] * (1024 if is_legacy(op) else 1) for _, second in axes]
     floats = is_legacy(op) and not _is_exact_in_float(shares)
     indices = [
@@ -31,13 +30,6 @@ def lower_bilinear(op: tf.ResizeBilinearOp, lowering: Lowering) -> SSAValue:
     return lowering.compute(
         npu.BilinearOp, x, *tables, slope=slope, unsigned=is_legacy(op), floats=floats
     )
-
-
-def _float_neighbours(op: tf.ResizeBilinearOp, axis: int) -> Neighbours:
-    positions = sample_positions(op, axis) - 0.5 * (op.half_pixel_centers is not None)
-    lower = np.maximum(np.floor(positions), 0)
-    share = positions - lower
-    return [(lower.astype(int), 1 - share), (np.ceil(positions).astype(int), share)]
 
 
 def _is_exact_in_float(shares: list[Array]) -> bool:

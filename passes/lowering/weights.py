@@ -7,6 +7,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import npu, tf
 from ...dialects.attributes import Array, shape_of
+from ...dialects.npu.regions import ceil_div
 from ...interpreter.fixed_point import Multiplier, RealMultiplier
 from ...interpreter.quantized import Requantization, centred, weighted_requantization
 from .context import byte_for, signed
@@ -44,7 +45,7 @@ class Weighted:
     @property
     def passes(self) -> int:
         """How many bytes it takes to add up to any of the weights."""
-        return max(-(-int(self.weights.max()) // 127), -(int(self.weights.min()) // 128), 1)
+        return max(ceil_div(int(self.weights.max()), 127), -(int(self.weights.min()) // 128), 1)
 
     @property
     def offset(self) -> int | None:
@@ -80,7 +81,7 @@ class Weighted:
             most = bias + high * positive + low * negative
             constants = fastest_constants(self.requantization, least, most)
         biases = in_blocks((bias - constants.origins).astype("<i4"), block).view(np.int8)
-        parts = biases, blocks.reshape(len(blocks), -1), constants.by_blocks(block)
+        parts = biases, blocks.reshape(len(blocks), blocks[0].size), constants.by_blocks(block)
         return np.hstack([part.astype(np.int8) for part in parts]), constants.form
 
 

@@ -225,8 +225,9 @@ class Candidates:
         evicted = min(max(code / costs.CACHED_BYTES - 1, 0) * 2, 1)
         kernels = kernels + evicted * ((steps - 1) * code * costs.COLD_BYTE + transfers[1])
         longer = transfers.max(axis=0)
-        overlapped = np.maximum(kernels, longer) + np.minimum(kernels, longer) / steps / 2
-        busy: Array = np.where(self.double[index], overlapped, transfers.sum(axis=0) + kernels)
+        overlapped: Array = np.maximum(kernels, longer) + np.minimum(kernels, longer) / steps / 2
+        serial: Array = transfers.sum(axis=0) + kernels
+        busy = np.where(self.double[index], overlapped, serial)
         external = self.external[index]
         busy = np.maximum(busy, external) + np.minimum(busy, external) / 4
         return (busy + self.fixed[index] + code * costs.COLD_BYTE) * self.stripes

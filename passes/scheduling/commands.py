@@ -15,7 +15,7 @@ from ...dialects import npu
 from ...dialects.attributes import integer, ints
 from ...dialects.npu.regions import ceil_div
 from ..kernels.kernel import Axis, Kernel
-from ..kernels.matmul import MatVec
+from ..kernels.vectors import MatVec
 from ..layers.launches import Launch, advanced
 from . import costs
 

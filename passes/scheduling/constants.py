@@ -36,7 +36,9 @@ def streamed(timeline: Iterable[tuple[Operation, float]], l2: int) -> list[SSAVa
     ends: dict[SSAValue, int] = {}
     peak = 0
     for op, time in timeline:
-        if isinstance(op, npu.ConstantOp) and npu.describe_buffer(op.output)[1] is npu.Memory.L2:
+        if isinstance(op, npu.ConstantOp) and op.is_state is not None:
+            l2 -= whole_words(len(op.value))
+        elif isinstance(op, npu.ConstantOp) and npu.describe_buffer(op.output)[1] is npu.Memory.L2:
             indices[op.output] = len(indices)
         elif isinstance(op, npu.AllocOp) and (span := op.span(npu.Memory.L2)):
             peak = max(peak, ends.setdefault(op.output, span.stop))
@@ -69,8 +71,8 @@ def streamed(timeline: Iterable[tuple[Operation, float]], l2: int) -> list[SSAVa
         moved, kept = list(range(len(sizes))), 0
         for index in order.tolist():
             if kept + sizes[index] + peak + LEAST_POOL <= l2:
-                moved, kept = [other for other in moved if other != index], kept + sizes[index]
-                yield max(kept + arena_needed(moved) - l2, 0), sizes[moved].sum(), moved
+                moved, kept = [other for other in moved if other != index], kept + int(sizes[index])
+                yield max(kept + arena_needed(moved) - l2, 0), int(sizes[moved].sum()), moved
 
     # The small ones cost a request for few bytes. The dense ones leave no time to fetch them.
     is_small = sizes <= np.sort(sizes)[np.sort(sizes).cumsum() <= (l2 - peak) * _ALWAYS].max(

@@ -64,7 +64,6 @@ class Plan:
             group.tile.get_values(),
             group.home.data,
             stripe=group.stripe.value.data if group.stripe else None,
-            cycles=0,
             **{flag: flag in group.properties for flag in _FLAGS},
         )
 
@@ -89,9 +88,12 @@ def lifetimes(plans: Sequence[Plan]) -> dict[SSAValue, range]:
 
 
 def is_result(tensor: SSAValue) -> bool:
+    """Of the network, or for its next run. Its buffer lies in no arena."""
     users = [use.operation for use in tensor.uses]
     views = [op.output for op in users if isinstance(op, npu.ReshapeOp | npu.PartOp)]
-    return any(isinstance(op, npu.ResultOp) for op in users) or any(map(is_result, views))
+    return any(isinstance(op, npu.ResultOp | npu.KeepOp) for op in users) or any(
+        map(is_result, views)
+    )
 
 
 def only_computed_with(tensor: SSAValue) -> bool:

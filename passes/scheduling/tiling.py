@@ -117,7 +117,7 @@ class _Tiler:
             if isinstance(op, npu.PortOp | npu.ConstantOp):
                 memory = npu.Memory.RAM if "in_ram" in op.properties else npu.Memory.L2
                 type = npu.buffer_type(prod(shape_of(op.output)), memory)
-                kept = {name: value for name, value in op.properties.items() if name == "value"}
+                kept = {name: value for name, value in op.properties.items() if name != "in_ram"}
                 new = op.create(operands=op.operands, result_types=[type], properties=kept)
                 self.outside[op.output] = self.builder.insert(new).output
 
@@ -126,8 +126,11 @@ class _Tiler:
             for op in self.old
             if isinstance(op, npu.ResultOp)
         }
+        for op in self.old:
+            if isinstance(op, npu.KeepOp):
+                self.allocated[self.storage.segments[op.input][0][1]] = self.outside[op.state]
         starting, ending = (defaultdict[int, list[Buffer]](list) for _ in range(2))
-        for buffer in self.storage.buffers:
+        for buffer in [buffer for buffer in self.storage.buffers if buffer not in self.allocated]:
             starting[buffer.first].append(buffer)
             ending[buffer.last] += [buffer] * (buffer not in results.values())
 

@@ -11,7 +11,8 @@ import pytest
 
 import gapforge
 from support.application import frame, program, write_application
-from support.chip import DIGITS
+from support.chip import DIGITS, module_of
+from support.models import Net
 
 SDK = Path(os.environ.get("GAP_SDK_HOME", ""))
 pytestmark = [
@@ -79,3 +80,40 @@ def test_two_networks_and_the_entry_points_of_the_vendor(make, tmp_path):
     vendor = " ".join(["vendor", *(str((int(score) + 128) * 128) for score in scores[0])])
     own = " ".join(["other", *map(str, values[0])])
     assert "\n".join([vendor, own, vendor, own, own, "PASS"]) in make(folder)
+
+
+STATEFUL = """
+#include "model_network.h"
+#include "pmsis.h"
+
+static int8_t input[MODEL_INPUT0_BYTES] = {90, -70, 50}, outputs[4][MODEL_OUTPUT0_BYTES];
+static struct pi_device cluster;
+
+static void test(void) {
+  struct pi_cluster_conf conf;
+  pi_cluster_conf_init(&conf);
+  pi_open_from_conf(&cluster, &conf);
+  int error = !MODEL_HAS_STATE || pi_cluster_open(&cluster) || model_init(&cluster, NULL);
+  error = error || model_run(input, outputs[0]) || model_run(input, outputs[1]);
+  error = error || model_reset() || model_run(input, outputs[2]);
+  model_free();
+  error = error || model_init(&cluster, NULL) || model_run(input, outputs[3]);
+  for (int i = 1; i < 4; i++) error |= !memcmp(outputs[0], outputs[i], sizeof *outputs) == (i == 1);
+  printf(error ? "FAIL\\n" : "PASS\\n");
+  pmsis_exit(error);
+}
+
+int main(void) { return pmsis_kickoff((void *)test); }
+"""
+
+
+def test_state_lasts_until_a_reset(make, tmp_path):
+    net = Net()
+    net.lstm(net.input((1, 2, 8)), 12)
+    gapforge.compile(module_of(net.build()), prefix="model").write(tmp_path / "model")
+    (tmp_path / "stateful.c").write_text(STATEFUL)
+    (tmp_path / "Makefile").write_text(
+        "APP = stateful\nAPP_SRCS = stateful.c\n"
+        "include model/model.mk $(RULES_DIR)/pmsis_rules.mk\n"
+    )
+    assert "PASS" in make(tmp_path)

@@ -2,9 +2,6 @@
 
 import re
 import zlib
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -13,42 +10,15 @@ from hypothesis import strategies as st
 
 import gapforge
 from gapforge import GapforgeError
-from gapforge.chip import GAP8
 from gapforge.passes.lowering import ConvertTFToNPUPass
 from gapforge.passes.pipeline import to_commands, to_kernels
-from gapforge.simulator.elf import Executable
-from gapforge.simulator.machine import Machine
 from gapforge.tools.api import prepare
 from gapforge.tools.reference import run_reference
 from support.branching import branching
-from support.chip import assert_exact, module_of
+from support.chip import assert_exact, module_of, runs_in_a_row
 from support.models import Net
 
 STAGES = ConvertTFToNPUPass(), *to_kernels(6_000, 16_000, True), *to_commands(6_000, 14_000)
-
-
-def assert_exact_twice(program, budget):
-    """The second run has what the first left of the program's data, and new junk elsewhere."""
-    with TemporaryDirectory() as folder:
-        program.write(folder)
-        flash = Path(folder, "flash.bin")
-        executable = replace(
-            Executable.read(Path(folder, "model.elf").read_bytes()),
-            flash=flash.read_bytes() if flash.exists() else b"",
-        )
-    assert executable.end - GAP8.l2_base == program.memory.l2 <= budget["l2"]
-    assert program.memory.l1 <= budget["l1"]
-    outputs = program.run(on="reference").outputs.values()
-    expected = f"crc32 {zlib.crc32(b''.join(map(np.ndarray.tobytes, outputs))):08x}"
-    for seed in 1, 2:
-        machine = Machine(executable, seed=seed)
-        beyond = machine.memory.view(GAP8.l1_base + budget["l1"], [GAP8.max_l1 - budget["l1"]], [1])
-        untouched = beyond.copy()
-        assert expected in machine.run()
-        np.testing.assert_equal(beyond, untouched)
-        for address, part in executable.segments:
-            left = machine.memory.view(address, [part.stop - part.start], [1])
-            executable = executable.patched(address, left.tobytes())
 
 
 def stated(error):
@@ -65,7 +35,10 @@ def check(model, **budget):
         assert all(size > budget[name] for name, size in stated(error).items())  # noqa: PT017
         program = assert_exact(model, **(budget := budget | stated(error)))
     assert budget["spill"] or not program.ram_bytes
-    assert_exact_twice(program, budget)
+    assert program.memory.l1 <= budget["l1"]
+    assert program.memory.l2 <= budget["l2"]
+    outputs = program.run(on="reference").outputs.values()
+    assert runs_in_a_row(program, 2) == [zlib.crc32(b"".join(x.tobytes() for x in outputs))] * 2
     return program
 
 

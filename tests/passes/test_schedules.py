@@ -16,10 +16,14 @@ from support.chip import assert_exact, module_of
 from support.models import Net
 
 
-def test_a_vector_longer_than_four_channels_of_l1():
-    net = Net()
-    net.dense(net.input((1, 20_001)), 6)
-    assert_exact(net.build())
+@pytest.mark.parametrize(
+    ("depth", "channels", "unsigned", "l1"),
+    [(20_001, 6, False, 56_000), (70_000, 9, True, 56_000), (1_280, 21, False, 3_000)],
+)
+def test_a_vector_of_any_length(depth, channels, unsigned, l1):
+    net = Net(unsigned=unsigned)
+    net.dense(net.input((1, depth)), channels)
+    assert_exact(net.build(), l1=l1)
 
 
 def test_rows_wider_than_the_dma_stride():
