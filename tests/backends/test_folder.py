@@ -54,6 +54,15 @@ def full_disk():
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
+@pytest.fixture
+def interruptible():
+    """A job in the background starts with Ctrl-C ignored."""
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, old)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("has_earlier", [False, True])
 @pytest.mark.parametrize("fault", [full_disk, lambda: signal.raise_signal(signal.SIGINT)])
 def test_a_fault_at_any_step_leaves_the_folder_as_it_was(fault, has_earlier, tmp_path, monkeypatch):
