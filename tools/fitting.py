@@ -136,6 +136,8 @@ class _Draft:
             for step in to_kernels(budget.l1, data, budget.spill):
                 step.apply(context, self.module)
         self.usage = usage = Usage.of(main_function(self.module))
+        if usage.ram and not budget.spill:
+            raise GapforgeError("the module is scheduled already, with tensors in HyperRAM")
         if usage.ram > GAP8.ram_size:
             raise GapforgeError(
                 f"the model needs {usage.ram} bytes of HyperRAM, of {GAP8.ram_size}"

@@ -44,10 +44,9 @@ class SchedulePass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
-            if any(isinstance(child, npu.ComputeOp) for child in function.body.ops):
-                for group in [
-                    child for child in function.body.ops if isinstance(child, npu.GroupOp)
-                ]:
+            ops = list(function.body.ops)
+            if any(isinstance(child, npu.ComputeOp) for child in ops):
+                for group in (child for child in ops if isinstance(child, npu.GroupOp)):
                     Plan.unwrap(group)
                 self._schedule(function)
 

@@ -90,6 +90,8 @@ def test_tensors_spill_only_where_that_is_allowed():
     net.conv(net.add(x, pooled, kind="MUL"), 1)
     program = check(model := net.build(), l1=8_000, l2=40_000, spill=True)
     assert (program.ram_bytes, program.ports_in_ram) == (51_200, [])
+    with pytest.raises(GapforgeError, match="scheduled already, with tensors in HyperRAM"):
+        gapforge.compile(program.module, l1=8_000, l2=40_000, spill=False)
     with pytest.raises(GapforgeError) as refusal:
         gapforge.compile(module_of(model), l1=8_000, l2=40_000, spill=False)
     assert 51_200 < stated(refusal.value)["l2"] < 80_000
