@@ -37,7 +37,6 @@ PEERS_L2 = 350_000
 
 class Row(NamedTuple):
     name: str
-    l2: int
     cycles: int
     cells: list[str]
 
@@ -54,7 +53,7 @@ def measure(path, l2):
     cells = [path.stem, f"{l2:,}", f"{cycles:,}", f"{peer:,}", f"{peer / cycles:.2f}x"]
     cells += f"{cycles / simulated.floor:.2f}", f"{simulated.macs / cycles:.1f}"
     cells += f"{simulated.cycles / cycles - 1:+.1%}", f"{estimate / simulated.cycles - 1:+.1%}"
-    return Row(path.stem, l2, cycles, cells)
+    return Row(path.stem, cycles, cells)
 
 
 def draw(rows, path):

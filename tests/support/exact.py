@@ -12,10 +12,8 @@ def compile_exactly(path, output_nodes=(), **budget):
     """The program, its inputs and its run, if every layer and output has the runtime's bits."""
     module = gapforge.load(path, output_nodes=output_nodes)
     program = gapforge.compile(module, **budget)
-    inputs, results, run = noise(program.inputs), [], program.run
-    program.run = lambda sample: results.append(run(sample)) or results[-1]
+    inputs = noise(program.inputs)
     comparison = compare(program, framework_for(path, module, has_own_inputs=True), [inputs])
-    del program.run
     np.testing.assert_equal([a.name for a in comparison.layers + comparison.outputs if a.noise], [])
     assert len(comparison.layers) >= len({layer.name for layer in program.layers if layer.macs})
-    return program, inputs, results[0]
+    return program, inputs, program.run(inputs)
