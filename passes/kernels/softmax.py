@@ -1,4 +1,4 @@
-"""tflite-micro's softmax, as `interpreter.ops` computes it."""
+"""tflite-micro's softmax, as the interpreter computes it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
